@@ -1,0 +1,1 @@
+"""Published figures, our results and small trained models."""

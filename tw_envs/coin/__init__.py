@@ -1,0 +1,1 @@
+"""Coin Collector (Yuan et al. 2018)."""

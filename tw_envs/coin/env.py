@@ -1,0 +1,119 @@
+"""`TW/CoinCollector-v0`."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from ..base_env import SEPARATOR, Action, TextGameEnv, command_words
+from ..checks import one_of, whole_number
+from ..engines.interface import Command
+from ..engines.textworld.engine import MAX_ROOMS
+from ..spaces import WordSpace
+from ..world.description import DIRECTIONS, INVENTORY, World
+from ..world.routes import directions_to, distances_from
+from . import wording
+from .generator import COIN, DEAD_ENDS, generate
+
+VERBS = ("go", "take")
+MAX_LEVEL = 10_000
+
+
+class CoinCollectorEnv(TextGameEnv):
+    """Find the coin at the far end of a chain of rooms.
+
+    Actions: a verb (go, take) and a noun (north, south, east, west, coin). All ten are always allowed.
+    Observation: `previous command <|> room <|> feedback`. A move has no feedback but the new room.
+    Reward: 1 for the coin, and `bonus` for each room entered for the first time.
+    Ending: the coin terminates the game; `max_steps` truncates it.
+    """
+
+    text_length = 176
+    goal_length = 8
+
+    def __init__(
+        self,
+        mode: str = "easy",
+        level: int = 10,
+        max_steps: int = 50,
+        split: str = "train",
+        games: int | None = None,
+        backend: str = "native",
+        bonus: float = 1.0,
+        render_mode: str | None = None,
+    ) -> None:
+        self.mode = one_of("mode", mode, DEAD_ENDS)
+        self.level = whole_number("level", level, 1, MAX_LEVEL)
+        self.rooms = self.level * (1 + DEAD_ENDS[mode])
+        if backend == "textworld" and self.rooms > MAX_ROOMS:
+            raise ValueError(
+                f"level={level} is not valid with backend='textworld', which compiles {MAX_ROOMS} rooms at "
+                f"most: in mode {mode!r} give a level from 1 to {MAX_ROOMS // (1 + DEAD_ENDS[mode])}, "
+                "or use backend='native'."
+            )
+        super().__init__(
+            wording.vocabulary(),
+            WordSpace({"verb": VERBS, "noun": wording.NOUNS}),
+            split=split,
+            games=games,
+            held_out_games=100,
+            backend=backend,
+            bonus=bonus,
+            max_steps=max_steps,
+            render_mode=render_mode,
+        )
+        self.goal = self.vocabulary.pack(wording.GOAL)
+        self.mask = bytes([1] * (len(VERBS) + len(wording.NOUNS)))
+        commands = [[Command(verb, (noun,)) for noun in wording.NOUNS] for verb in VERBS]
+        self._commands = [[(each, self.pack_command(each) + SEPARATOR) for each in row] for row in commands]
+
+    def make_world(self, game: int) -> World:
+        return generate(self.mode, self.level, self.split, game)
+
+    def begin_episode(self) -> None:
+        self._seen = {self.engine.state.room}
+        self.text = self.vocabulary.phrase("restart <|> {} <|>", self.engine.description)
+
+    def take_turn(self, action: list[int]) -> tuple[float, bool]:
+        engine = self.engine
+        command, echo = self._commands[action[0]][action[1]]
+        feedback = engine.play(command)
+        description, state = engine.description, engine.state
+        self.text = f"{echo}{description}{SEPARATOR}{'' if feedback == description else feedback}"
+        if state.places[COIN] == INVENTORY:
+            return 1.0, True
+        if state.room in self._seen:
+            return 0.0, False
+        self._seen.add(state.room)
+        return self.bonus, False
+
+    def outcome(self) -> dict[str, Any]:
+        return {"is_success": self.engine.state.holds(COIN)}
+
+    def action_from(self, command: str) -> Action:
+        words = command_words(command)
+        if len(words) != 2:
+            raise ValueError(
+                f"The command {command!r} has no action: give a verb ({', '.join(VERBS)}) "
+                f"and a noun ({', '.join(wording.NOUNS)})."
+            )
+        index_of = self.action_space.index_of
+        return np.array([index_of("verb", words[0], command), index_of("noun", words[1], command)])
+
+    def command_from(self, action: Action | Sequence[int]) -> str:
+        verb, noun = self.action_space.indices(action)
+        return str(self._commands[verb][noun][0])
+
+    def idle_action(self) -> Action:
+        return self.action_from("take north")
+
+    def oracle_action(self) -> Action:
+        direction = directions_to(self.engine.world, self.level - 1).get(self.engine.state.room)
+        return self.action_from("take coin" if direction is None else f"go {DIRECTIONS[direction]}")
+
+    def oracle_obstacle(self) -> str | None:
+        state, steps_left = self.engine.state, self.max_steps - self.steps
+        needed = distances_from(self.engine.world, state.room)[self.level - 1] + 1
+        if state.holds(COIN) or needed <= steps_left:
+            return None
+        return f"The coin is {needed} commands away, and {steps_left} steps are left."

@@ -1,0 +1,32 @@
+"""Seeded draws that stay the same across Python releases."""
+
+import math
+import random
+from collections.abc import Sequence
+from typing import TypeVar
+
+T = TypeVar("T")
+
+
+class Dice:
+    """Draws built on `random()` alone, the one method whose stream Python promises to keep."""
+
+    __slots__ = ("random",)
+
+    def __init__(self, seed: str) -> None:
+        self.random = random.Random(seed).random
+
+    def between(self, low: int, high: int) -> int:
+        """A whole number from `low` to `high`, both included."""
+        return low + int(self.random() * (high - low + 1))
+
+    def pick(self, choices: Sequence[T]) -> T:
+        return choices[int(self.random() * len(choices))]
+
+    def pop(self, choices: list[T]) -> T:
+        """Pick one and remove it from the list."""
+        return choices.pop(int(self.random() * len(choices)))
+
+    def normal(self, mean: float, sd: float) -> float:
+        radius = math.sqrt(-2 * math.log(1 - self.random()))
+        return mean + sd * radius * math.cos(math.tau * self.random())

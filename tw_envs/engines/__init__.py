@@ -1,0 +1,13 @@
+"""Two engines that play the same worlds. They know nothing of Gymnasium or of rewards."""
+
+from ..checks import one_of
+from ..text.vocabulary import Vocabulary
+from .interface import Engine
+from .native.engine import NativeEngine
+from .textworld.engine import TextWorldEngine
+
+BACKENDS = {"native": NativeEngine, "textworld": TextWorldEngine}
+
+
+def make_engine(backend: str, vocabulary: Vocabulary) -> Engine:
+    return BACKENDS[one_of("backend", backend, BACKENDS)](vocabulary)

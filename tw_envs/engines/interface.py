@@ -1,0 +1,41 @@
+"""What an engine takes and gives."""
+
+from abc import ABC, abstractmethod
+from typing import NamedTuple
+
+from ..text.vocabulary import Packed, Vocabulary
+from ..world.description import World
+from ..world.state import State
+
+
+class Command(NamedTuple):
+    verb: str
+    words: tuple[str, ...] = ()
+
+    def __str__(self) -> str:
+        return " ".join((self.verb, *self.words))
+
+
+class Engine(ABC):
+    """After `start` or `play`, the attributes describe the game as it now stands."""
+
+    world: World
+    state: State
+    description: Packed
+
+    def __init__(self, vocabulary: Vocabulary) -> None:
+        self.vocabulary = vocabulary
+
+    @abstractmethod
+    def start(self, world: World) -> None: ...
+
+    @abstractmethod
+    def play(self, command: Command) -> Packed:
+        """Carry out a command and return the game's reply."""
+
+    @abstractmethod
+    def inventory(self) -> Packed:
+        """What the command `inventory` would answer."""
+
+    def close(self) -> None:  # noqa: B027 - only an engine with a file open has work to do
+        pass

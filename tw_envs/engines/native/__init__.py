@@ -1,0 +1,1 @@
+"""The engine that plays a world in Python."""

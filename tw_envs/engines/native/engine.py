@@ -1,0 +1,82 @@
+"""Plays a world in Python: the default engine, and the tuned one."""
+
+from ...text.vocabulary import Packed
+from ...world.description import DIRECTIONS, World
+from ..interface import Command, Engine
+from .parser import parse, reachable_by_word
+from .rules import RULES, go
+from .scene import Scene
+
+_DIRECTION_OF = {word: index for index, word in enumerate(DIRECTIONS)}
+
+
+class _View:
+    """What follows from the state in one room. Most commands change nothing, so it is worth keeping."""
+
+    __slots__ = ("description", "idle_replies", "reachable")
+
+    def __init__(self, description: Packed) -> None:
+        self.description = description
+        self.idle_replies: dict[Command, Packed] = {}
+        self.reachable: dict[str, list[int]] | None = None
+
+
+class NativeEngine(Engine):
+    def start(self, world: World) -> None:
+        self.world = world
+        self._scene = Scene(world, self.vocabulary)
+        self.state = self._scene.state
+        self._forget()
+        self._look()
+
+    def play(self, command: Command) -> Packed:
+        reply = self._view.idle_replies.get(command)
+        if reply is not None:
+            return reply
+        aside, reply = self._carry_out(command)
+        if reply is None:
+            self._look()
+            return aside + self.description
+        if self._scene.changed:
+            self._forget()
+            self._look()
+        else:
+            self._view.idle_replies[command] = aside + reply
+        return aside + reply
+
+    def inventory(self) -> Packed:
+        if self._inventory is None:
+            self._inventory = self._scene.inventory()
+        return self._inventory
+
+    def _forget(self) -> None:
+        self._scene.changed = False
+        self._views: dict[int, _View] = {}
+        self._inventory: Packed | None = None
+
+    def _look(self) -> None:
+        view = self._views.get(self.state.room)
+        if view is None:
+            view = self._views[self.state.room] = _View(self._scene.describe())
+        self._view, self.description = view, view.description
+
+    def _carry_out(self, command: Command) -> tuple[Packed, Packed | None]:
+        """The parser's aside, and the reply, which is None after a move."""
+        scene = self._scene
+        verb, words = command
+        if not words:
+            return "", self.inventory() if verb == "inventory" else scene.say("Time passes.")
+        if words[0] in _DIRECTION_OF:
+            if verb == "go":
+                return "", go(scene, _DIRECTION_OF[words[0]])
+            if verb == "examine":
+                return "", scene.say("You see nothing unexpected in that direction.")
+            return "", scene.say("You must name something more substantial.")
+        if self._view.reachable is None:
+            self._view.reachable = reachable_by_word(scene)
+        thing, aside = parse(scene, self._view.reachable, command)
+        if thing is None:
+            return "", aside
+        if verb != "examine" and self.state.is_shut_in(thing):
+            return aside, scene.say("{} isn't open.", scene.the(self.state.places[thing]))
+        return aside, RULES[verb](scene, thing)

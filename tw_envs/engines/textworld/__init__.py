@@ -1,0 +1,1 @@
+"""The engine that compiles a world with TextWorld and plays the game file."""

@@ -1,0 +1,1 @@
+"""QAit: question answering with interactive text (Yuan et al. 2019)."""

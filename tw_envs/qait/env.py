@@ -1,0 +1,152 @@
+"""`TW/QAit-v0`."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from ..base_env import SEPARATOR, Action, TextGameEnv, command_words
+from ..checks import one_of
+from ..dice import Dice
+from ..engines.interface import Command
+from ..text.vocabulary import Packed
+from ..world.description import World
+from . import wording
+from .actions import WAIT, MaskMaker, action_of, action_space, command_of, verbs_for
+from .generator import QAitWorld, generate
+from .maps import MAPS
+from .oracle import NoEvidenceError, Oracle
+from .questions import ANSWERS, QUESTIONS, VARIANTS, possible_answers
+from .scoring import OriginalScore, Progress, StrictScore
+
+
+class QAitEnv(TextGameEnv):
+    """Explore a house, then answer a question about it.
+
+    Actions: a verb, a modifier, a noun and an answer. The answer is read on `wait` alone.
+    Observation: `previous command <|> room <|> feedback`; the goal is the question.
+    Reward: `bonus` for each new pair of room text and inventory. At the end, the sufficient-information
+        score, or with `reward="answer"` 1 for the right answer.
+    Ending: `wait` terminates the game, and on the last step every verb counts as `wait`.
+    """
+
+    text_length = 1024  # room enough for a player who heaps everything in one container and examines it
+    goal_length = 12
+
+    def __init__(
+        self,
+        question: str = "location",
+        map: str = "fixed",
+        variant: str = "original",
+        reward: str = "information",
+        max_steps: int = 80,
+        split: str = "train",
+        games: int | None = None,
+        backend: str = "native",
+        bonus: float = 0.1,
+        render_mode: str | None = None,
+    ) -> None:
+        self.question = one_of("question", question, QUESTIONS)
+        self.map = one_of("map", map, MAPS)
+        self.variant = one_of("variant", variant, VARIANTS)
+        self.reward = one_of("reward", reward, ["information", "answer"])
+        super().__init__(
+            wording.vocabulary(),
+            action_space(),
+            split=split,
+            games=games,
+            held_out_games=500,
+            backend=backend,
+            bonus=bonus,
+            max_steps=max_steps,
+            render_mode=render_mode,
+        )
+        self._verbs, self._answers = verbs_for(question), possible_answers(question, variant)
+        self._masks = MaskMaker(self.vocabulary, self._verbs, self._answers)
+        self.mask = self._masks.always
+
+    def make_world(self, game: int) -> World:
+        return generate(self.question, self.map, self.variant, self.split, game)
+
+    def begin_episode(self) -> None:
+        engine, world, say = self.engine, self.engine.world, self.vocabulary.phrase
+        assert isinstance(world, QAitWorld)
+        dice = Dice(str(self.np_random.random()) if self.split == "train" else f"{world.seed}/question")
+        self.asked = QUESTIONS[self.question](dice, world, self.variant)
+        self.goal = say(self.asked.template, say(self.asked.name))
+        self._strict_score = StrictScore(engine, self.asked)
+        self._score = self._strict_score if self.variant == "strict" else OriginalScore(engine, self.asked)
+        self._situations = {(engine.description, engine.inventory())}
+        self._masks.enter(world)
+        self._show(Command("restart"), engine.description)
+
+    def take_turn(self, action: list[int]) -> tuple[float, bool]:
+        engine, command = self.engine, command_of(action)
+        if command == WAIT or self.steps >= self.max_steps:
+            self._information = self._score.value()
+            self._is_right = ANSWERS[action[3]] == self.asked.answer
+            self._show(WAIT, engine.play(WAIT))
+            return (self._information if self.reward == "information" else float(self._is_right)), True
+        if command.verb in self._verbs:
+            feedback = engine.play(command)
+        else:
+            feedback = self.vocabulary.phrase("That's not a verb I recognise.")
+        self._score.note(command, feedback)
+        if self._strict_score is not self._score:
+            self._strict_score.note(command, feedback)
+        self._show(command, feedback)
+        known = len(self._situations)
+        self._situations.add((engine.description, engine.inventory()))
+        return self.bonus * (len(self._situations) - known), False
+
+    def outcome(self) -> dict[str, Any]:
+        return {
+            "is_success": self._is_right,
+            "sufficient_information": self._information,
+            "answer": self.asked.answer,
+        }
+
+    def progress(self) -> Progress:
+        return self._strict_score.progress()
+
+    def action_from(self, command: str) -> Action:
+        words = command_words(command)
+        if len(words) == 2 and words[0] in ("answer", "wait"):
+            if words[1] not in self._answers:
+                raise ValueError(f"The command {command!r} has no action: answer one of {', '.join(self._answers)}.")
+            return action_of(self.action_space, ["wait"], words[1], command)
+        return action_of(self.action_space, words, self._answers[0], command)
+
+    def command_from(self, action: Action | Sequence[int]) -> str:
+        indices = self.action_space.indices(action)
+        command = command_of(indices)
+        return f"answer {ANSWERS[indices[3]]}" if command == WAIT else str(command)
+
+    def idle_action(self) -> Action:
+        wrong = next(answer for answer in ANSWERS if answer not in self._answers)
+        return action_of(self.action_space, ["examine", "north"], wrong, "")
+
+    def oracle_action(self) -> Action:
+        try:
+            command = self._oracle_command()
+        except NoEvidenceError:
+            command = None
+        return self.action_from(str(command) if command else f"answer {self.asked.answer}")
+
+    def oracle_obstacle(self) -> str | None:
+        try:
+            self._oracle_command()
+        except NoEvidenceError as obstacle:
+            return str(obstacle)
+        return None
+
+    def _oracle_command(self) -> Command | None:
+        command = Oracle(self.engine, self._score, self._masks.modifiers).next_command()
+        if command is not None and self.steps + 1 >= self.max_steps:
+            raise NoEvidenceError("No step is left to gather the evidence.")
+        return command
+
+    def _show(self, command: Command, feedback: Packed) -> None:
+        description = self.engine.description
+        if feedback == description:
+            feedback = self.vocabulary.phrase("hello")  # the original's stand-in for a repeat
+        self.text = f"{self.pack_command(command)}{SEPARATOR}{description}{SEPARATOR}{feedback}"
+        self.mask = self._masks.mask(description, feedback, self.engine.inventory())

@@ -1,0 +1,158 @@
+"""Furnishes a map as the original QAit does."""
+
+from collections import Counter
+from dataclasses import dataclass
+
+from ..dice import Dice
+from ..text.vocabulary import Packed
+from ..world.description import (
+    DOORWAY,
+    HOLDERS,
+    INVENTORY,
+    NO_EXIT,
+    RoomWording,
+    Thing,
+    World,
+    floor_of,
+    opposite,
+)
+from . import wording
+from .catalogue import ATTRIBUTES, BY_KIND, made_up_names
+from .maps import MAPS
+
+# A room has space for one thing of each role.
+_ROLES = {
+    "container": {"inside"},
+    "oven": {"inside", "heat"},
+    "supporter": {"top"},
+    "stove": {"top", "heat"},
+    "barbecue": {"heat"},
+}
+_RENAMING_ORDER = ("barbecue", "container", "food", "key", "object", "oven", "supporter", "stove")
+_CHANCE_OF_CLOSED = 0.25
+
+
+@dataclass(frozen=True, eq=False)
+class QAitWorld(World):
+    room_names: tuple[str, ...] = ()
+    renamed: tuple[int, ...] = ()  # the things with made-up names
+
+    def word_room(self, room: int) -> RoomWording:
+        return wording.describe_room(Dice(f"{self.seed}/room{room}"), self, room, self.room_names[room])
+
+    def word_thing(self, thing: int) -> Packed:
+        return wording.describe_thing(Dice(f"{self.seed}/thing{thing}"), self.things[thing])
+
+
+def generate(question: str, map: str, variant: str, split: str, game: int) -> QAitWorld:
+    seed = f"qait/{question}/{map}/{split}/{game}"
+    dice = Dice(seed)
+    names, links = MAPS[map](dice)
+    house = _House(dice, len(names))
+    exits = [[NO_EXIT] * 4 for _ in names]
+    doors = {}
+    for room, direction, other, door in links:
+        exits[room][direction], exits[other][opposite(direction)] = other, room
+        if door is not None:
+            doors[room, direction] = doors[other, opposite(direction)] = house.add(door, DOORWAY)
+
+    budget = dice.between(3 * len(names), 6 * len(names))
+    holders = house.add_holders(min(2 * len(names), round(budget * dice.normal(0.3, 0.05))))
+    house.add_portables(budget - len(names) - holders)
+    renamed: tuple[int, ...] = ()
+    if question == "attribute":
+        house.spread_attributes()
+        renamed = house.rename(list(made_up_names(variant, split)))
+    openable = [index for index, thing in enumerate(house.things) if "openable" in thing.attributes]
+    return QAitWorld(
+        seed=seed,
+        exits=tuple(tuple(row) for row in exits),
+        start=dice.between(0, len(names) - 1),
+        things=tuple(house.things),
+        places=tuple(house.places),
+        doors=doors,
+        closed=frozenset(index for index in openable if dice.random() < _CHANCE_OF_CLOSED),
+        room_names=names,
+        renamed=renamed,
+    )
+
+
+class _House:
+    def __init__(self, dice: Dice, rooms: int) -> None:
+        self.things: list[Thing] = []
+        self.places: list[int] = []
+        self._dice = dice
+        self._unused = {kind: list(things) for kind, things in BY_KIND.items() if kind != "door"}
+        self._roles_taken: list[set[str]] = [set() for _ in range(rooms)]
+        self._spots = [INVENTORY, *map(floor_of, range(rooms))]  # where a portable can go
+
+    def add(self, thing: Thing, place: int) -> int:
+        self.things.append(thing)
+        self.places.append(place)
+        return len(self.things) - 1
+
+    def add_holders(self, wanted: int) -> int:
+        """Returns how many found room. One that fits nowhere is redrawn, and its name stays spent."""
+        placed, kinds = 0, ["container", "oven", "supporter", "stove"]
+        while placed < wanted and kinds:
+            placed += self._place(self._draw(kinds))
+        return placed
+
+    def add_portables(self, wanted: int) -> None:
+        kinds = ["food", "key", "object"]
+        for _ in range(wanted):
+            self.add(self._draw(kinds), self._dice.pick(self._spots))
+
+    def spread_attributes(self) -> None:
+        """Add things until each attribute is on two of them."""
+        counts, failures = self._attribute_counts(), 0
+        while failures < 10 and (scarce := [name for name in ATTRIBUTES if counts[name] < 2]):
+            attribute = self._dice.pick(scarce)
+            suitable = [each for things in self._unused.values() for each in things if attribute in each.attributes]
+            if suitable and self._place(thing := self._dice.pick(suitable)):
+                self._unused[thing.kind].remove(thing)
+                counts.update(thing.attributes)
+                failures = 0
+            else:
+                failures += 1
+
+    def rename(self, names: list[str]) -> tuple[int, ...]:
+        """Give made-up names to things that cover the attributes, while real names still cover them too."""
+        still_real = self._attribute_counts()
+        covered: set[str] = set()
+        renamed = []
+        for kind in _RENAMING_ORDER:
+            for index, thing in enumerate(self.things):
+                if thing.kind != kind or thing.attributes <= covered:
+                    continue
+                if all(still_real[name] > 1 for name in thing.attributes):
+                    self.things[index] = thing._replace(name=self._dice.pop(names))
+                    still_real.subtract(thing.attributes)
+                    covered |= thing.attributes
+                    renamed.append(index)
+        return tuple(renamed)
+
+    def _attribute_counts(self) -> Counter[str]:
+        return Counter(name for thing in self.things if thing.kind != "door" for name in thing.attributes)
+
+    def _draw(self, kinds: list[str]) -> Thing:
+        """An unused thing of one of `kinds`, from which a kind is struck when its names run out."""
+        kind = self._dice.pick(kinds)
+        thing = self._dice.pop(self._unused[kind])
+        if not self._unused[kind]:
+            kinds.remove(kind)
+        return thing
+
+    def _place(self, thing: Thing) -> bool:
+        roles = _ROLES.get(thing.kind)
+        if roles is None:
+            self.add(thing, self._dice.pick(self._spots))
+            return True
+        rooms = [room for room, taken in enumerate(self._roles_taken) if taken.isdisjoint(roles)]
+        if rooms:
+            room = self._dice.pick(rooms)
+            self._roles_taken[room] |= roles
+            index = self.add(thing, floor_of(room))
+            if thing.kind in HOLDERS:
+                self._spots.append(index)
+        return bool(rooms)

@@ -1,0 +1,88 @@
+"""Draws a question about a world, with its label."""
+
+from typing import NamedTuple
+
+from ..dice import Dice
+from ..world.description import DOORWAY, HOLDERS, INVENTORY, room_with
+from .catalogue import ASKABLE_NAMES, ATTRIBUTES, BY_KIND, ROOMS, THINGS
+from .generator import QAitWorld
+
+VARIANTS = ("original", "strict")
+ATTRIBUTE_QUESTIONS = {
+    "portable": "can one put {} into pocket ?",
+    "holder": "can {} hold things ?",
+    "openable": "is it possible to open {} ?",
+    "edible": "is {} edible ?",
+    "drinkable": "is {} drinkable ?",
+    "cuttable": "can {} be cut ?",
+    "cookable": "can the {} be cooked ?",
+    "sharp": "can one cut anything with a {} ?",
+    "heat_source": "can one cook things with the {} ?",
+}
+_YES_NO = ("yes", "no")
+_PLACES = (*ROOMS, "inventory")
+_HOLDER_NOUNS = tuple(sorted({thing.noun for thing in THINGS if thing.kind in HOLDERS}))
+ANSWERS = (*_YES_NO, *_PLACES, *_HOLDER_NOUNS)
+
+
+class Question(NamedTuple):
+    template: str
+    name: str
+    thing: int | None  # None where the label says that there is no such thing
+    answer: str
+    attribute: str = ""
+
+
+def possible_answers(question: str, variant: str) -> tuple[str, ...]:
+    if question != "location":
+        return _YES_NO
+    return _PLACES + _HOLDER_NOUNS if variant == "strict" else _PLACES
+
+
+def ask_location(dice: Dice, world: QAitWorld, variant: str) -> Question:
+    places = world.places
+    thing = dice.pick([each for each in _non_doors(world) if variant == "strict" or places[each] < 0])
+    if places[thing] >= 0:
+        answer = world.things[places[thing]].noun
+    else:
+        answer = "inventory" if places[thing] == INVENTORY else world.room_names[room_with(places[thing])]
+    return Question("where is the {} ?", world.things[thing].name, thing, answer)
+
+
+def ask_existence(dice: Dice, world: QAitWorld, variant: str) -> Question:
+    template, things = "is there any {} in the world ?", world.things
+    candidates = _non_doors(world)
+    present = {things[each].name for each in candidates}
+    if variant == "strict":
+        # Names of one kind are equally likely to be present. So if the kind is chosen before the answer,
+        # among kinds that allow both, each name is asked as often with one answer as with the other.
+        absent = {
+            kind: [each.name for each in BY_KIND[kind] if each.name not in present]
+            for kind in {things[each].kind for each in candidates}
+        }
+        thing = dice.pick([each for each in candidates if absent[things[each].kind]])
+        absent_names = absent[things[thing].kind]
+    else:
+        thing = dice.pick(candidates)
+        absent_names = [name for name in ASKABLE_NAMES if name not in present]
+    if dice.random() < 0.5:
+        return Question(template, things[thing].name, thing, "yes")
+    return Question(template, dice.pick(absent_names), None, "no")
+
+
+def ask_attribute(dice: Dice, world: QAitWorld, variant: str) -> Question:
+    having = {
+        attribute: [each for each in world.renamed if attribute in world.things[each].attributes]
+        for attribute in ATTRIBUTES
+    }
+    attribute = dice.pick([name for name in ATTRIBUTES if 0 < len(having[name]) < len(world.renamed)])
+    answer = dice.pick(_YES_NO)
+    thing = dice.pick([each for each in world.renamed if (each in having[attribute]) == (answer == "yes")])
+    return Question(ATTRIBUTE_QUESTIONS[attribute], world.things[thing].name, thing, answer, attribute)
+
+
+def _non_doors(world: QAitWorld) -> list[int]:
+    return [thing for thing, place in enumerate(world.places) if place != DOORWAY]
+
+
+QUESTIONS = {"location": ask_location, "existence": ask_existence, "attribute": ask_attribute}

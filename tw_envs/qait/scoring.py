@@ -1,0 +1,116 @@
+"""The sufficient-information score: has the player seen enough to answer?"""
+
+from typing import NamedTuple
+
+from ..engines.interface import Command, Engine
+from ..text.vocabulary import Packed
+from ..world.description import CONTAINERS, floor_of
+from . import evidence
+from .questions import Question
+
+
+class Progress(NamedTuple):
+    """How far an episode has come, by the strict variant's rules. For shaping rewards; not for policies."""
+
+    seen: bool  # the thing in question has been seen
+    settled: bool  # enough has been seen to answer
+    coverage: float  # the share of rooms and containers looked into
+
+
+class StrictScore:
+    """Evidence is matched by thing, and counts whenever it was seen."""
+
+    searched_kinds = CONTAINERS
+
+    def __init__(self, engine: Engine, question: Question) -> None:
+        self.question = question
+        self.seen = False
+        self.evidence_step: int | None = None  # of the first evidence for an attribute
+        self._engine = engine
+        self._name = engine.vocabulary.phrase(question.name)
+        self._feedback: Packed = ""
+        self._steps = -1
+
+        world = engine.world
+        containers = [index for index, thing in enumerate(world.things) if thing.kind in self.searched_kinds]
+        self.unsearched = {*map(floor_of, range(len(world.exits))), *containers}  # places
+        self._before = engine.state.copy()
+        self.note(Command("restart"), "")
+        self._unsearched_at_start = len(self.unsearched)
+
+    def note(self, command: Command, feedback: Packed) -> None:
+        """Take in a turn that the engine has just played."""
+        world, state, thing = self._engine.world, self._engine.state, self.question.thing
+        self._steps += 1
+        self._feedback = feedback
+        floor = floor_of(state.room)
+        if self._steps == 0 or command.verb in ("go", "enter", "open"):
+            opened = [each for each in self.unsearched if each >= 0 and state.places[each] == floor]
+            self.unsearched -= {floor, *opened} - state.closed
+        if thing is None:
+            return
+        self.seen = self.seen or self._sees(thing)
+        if self.question.attribute and self.evidence_step is None:
+            before, self._before = self._before, state.copy()
+            in_view = self.seen and (before.is_at_hand(thing) or state.is_at_hand(thing))
+            if in_view and self._is_evidence(evidence.Turn(world, thing, command, before, state)):
+                self.evidence_step = self._steps
+
+    def coverage(self) -> float:
+        return 1 - len(self.unsearched) / self._unsearched_at_start
+
+    def is_settled(self) -> bool:
+        """Whether waiting now would earn the full point."""
+        if self.question.thing is None:
+            return not self.unsearched
+        return self.evidence_step is not None if self.question.attribute else self.seen
+
+    def value(self) -> float:
+        if self.question.thing is None:
+            return self.coverage()
+        if self.question.attribute:
+            return self.is_settled() + 0.1 * self.coverage() + 0.1 * self.seen
+        return float(self.is_settled())
+
+    def progress(self) -> Progress:
+        return Progress(self.seen, self.is_settled(), self.coverage())
+
+    def _sees(self, thing: int) -> bool:
+        return self._is_described(thing) or self._name in self._feedback
+
+    def _is_described(self, thing: int) -> bool:
+        return self._engine.state.is_at_hand(thing) and not self._engine.state.holds(thing)
+
+    def _is_evidence(self, turn: evidence.Turn) -> bool:
+        attribute = self.question.attribute
+        if evidence.is_telling(turn, attribute):
+            return True
+        if self.question.answer == "no":
+            return evidence.shows_lack(turn, attribute, by_full_name=False)
+        # With two knives in hand, only the one that the reply names has shown itself sharp.
+        return evidence.shows_attribute(turn, attribute) and (attribute != "sharp" or self._name in self._feedback)
+
+
+class OriginalScore(StrictScore):
+    """The published score: it tests words in the last observation, and wants evidence just before `wait`."""
+
+    searched_kinds = frozenset({"container"})
+
+    def is_settled(self) -> bool:
+        question = self.question
+        if question.thing is None:
+            return not self.unsearched
+        if question.attribute:
+            return self.evidence_step == self._steps
+        wanted = self._name if question.answer == "yes" else self._name + self._engine.vocabulary.phrase(question.answer)
+        # The echoed command is left out, or typing a name would be paid as finding it.
+        shown = self._engine.description + self._feedback
+        return all(word in shown for word in wanted)
+
+    def _sees(self, thing: int) -> bool:
+        return self._is_described(thing)  # the original learns nothing from `inventory`
+
+    def _is_evidence(self, turn: evidence.Turn) -> bool:
+        if self.question.answer == "no":
+            return evidence.shows_lack(turn, self.question.attribute, by_full_name=True)
+        return evidence.shows_attribute(turn, self.question.attribute)

@@ -1,0 +1,14 @@
+"""Random actions that keep to the masks."""
+
+import numpy as np
+
+from .base_env import Action, TextGameEnv
+
+
+def random_action(env: TextGameEnv, generator: np.random.Generator) -> Action:
+    """A word on offer for each slot, but never `wait`, so that the episode runs its full length."""
+    verbs = env.action_space.slots["verb"]
+    scores = generator.random(len(env.mask)) + env.action_masks()
+    if "wait" in verbs:
+        scores[verbs.index("wait")] = 0
+    return np.array([scores[columns].argmax() for columns in env.action_space.columns])

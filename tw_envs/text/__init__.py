@@ -1,0 +1,1 @@
+"""Tokens, vocabularies and the grammar that words the games."""

@@ -1,0 +1,26 @@
+"""From text to lower-case tokens, and back to something that people like to read."""
+
+import re
+
+PAD, UNKNOWN, SEPARATOR = "<pad>", "<unk>", "<|>"
+
+# Quotation marks are dropped, because Inform rewrites them as it prints.
+_TOKEN = re.compile(
+    r"""<unk>|<\|>|-=|=-
+    | \w+(?:-\w+)*(?:'t\b)?
+    | '(?:s|re|ve|ll|d|m)\b
+    | [^\w\s"']""",
+    re.VERBOSE,
+)
+_LOOSE_SPACE = re.compile(r" (?=[.,!?:;)'])|(?<=\() ")
+_SENTENCE_START = re.compile(r"(?:^|[.!?] |-= |=- |\) )[a-z]|\bi\b")
+
+
+def tokenize(text: str) -> list[str]:
+    return _TOKEN.findall(text.lower())
+
+
+def prose(spaced_tokens: str) -> str:
+    """Close up punctuation and capitalise sentences. The result tokenizes as its input does."""
+    text = _LOOSE_SPACE.sub("", spaced_tokens)
+    return _SENTENCE_START.sub(lambda match: match[0].upper(), text)

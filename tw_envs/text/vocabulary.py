@@ -1,0 +1,70 @@
+"""Token ids, and the packed form in which the engines handle text."""
+
+import hashlib
+from collections.abc import Iterable, Mapping
+from importlib import resources
+from typing import Self, SupportsInt
+
+from .tokenizer import PAD, SEPARATOR, UNKNOWN, prose, tokenize
+
+# One character for each token, whose code point is the token's id. Joining, searching and hashing
+# then run at the speed of `str`, and UTF-16 turns a text into int16 ids in one call.
+Packed = str
+
+
+class Vocabulary:
+    """A fixed list of words. Id 0 pads, 1 is any unknown word, 2 separates the parts of a text.
+
+    `groups` sorts the words that actions are made of (`"noun"`, `"modifier"`, ...) for networks
+    that treat them apart.
+    """
+
+    pad_id, unknown_id, separator_id = 0, 1, 2
+
+    def __init__(self, words: Iterable[str], groups: Mapping[str, Iterable[str]] | None = None) -> None:
+        self.words = tuple(dict.fromkeys((PAD, UNKNOWN, SEPARATOR, *words)))
+        self.ids = {word: index for index, word in enumerate(self.words)}
+        self.groups = {
+            name: tuple(self.ids[word] for word in members) for name, members in (groups or {}).items()
+        }
+        self.hash = hashlib.sha256("\n".join(self.words).encode()).hexdigest()[:16]
+        self._templates: dict[str, str] = {}
+
+    @classmethod
+    def of_package(cls, package: str, groups: Mapping[str, Iterable[str]]) -> Self:
+        """The frozen vocabulary that a built-in game keeps beside its code."""
+        return cls(resources.files(package).joinpath("vocabulary.txt").read_text("utf-8").split(), groups)
+
+    def __len__(self) -> int:
+        return len(self.words)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Vocabulary) and self.words == other.words
+
+    def __hash__(self) -> int:
+        return hash(self.hash)
+
+    def __repr__(self) -> str:
+        return f"Vocabulary({len(self)} words, hash {self.hash})"
+
+    def encode(self, text: str) -> list[int]:
+        return [self.ids.get(token, self.unknown_id) for token in tokenize(text)]
+
+    def decode(self, ids: Iterable[SupportsInt]) -> str:
+        """The tokens with a space between them, and without padding."""
+        return " ".join(self.words[index] for index in map(int, ids) if index != self.pad_id)
+
+    def pack(self, text: str) -> Packed:
+        return "".join(map(chr, self.encode(text)))
+
+    def unpack(self, packed: Packed) -> str:
+        """A packed text as prose."""
+        return prose(self.decode(map(ord, packed)))
+
+    def phrase(self, template: str, *fillers: Packed) -> Packed:
+        """Pack one of the program's own sentences, with a filler for each `{}`. It is tokenized once."""
+        packed = self._templates.get(template)
+        if packed is None:
+            parts = (self.pack(part).replace("{", "{{").replace("}", "}}") for part in template.split("{}"))
+            packed = self._templates[template] = "{}".join(parts)
+        return packed.format(*fillers)

@@ -1,0 +1,44 @@
+"""What play changes in a world. Both engines keep it up to date."""
+
+from dataclasses import dataclass
+from typing import Self
+
+from .description import DOORWAY, GONE, INVENTORY, World, room_with
+
+CUTS = ("sliced", "chopped", "diced")
+COOKINGS = ("fried", "roasted", "grilled", "burned")
+
+
+@dataclass(slots=True)
+class State:
+    room: int
+    places: list[int]
+    closed: set[int]
+    cut: dict[int, str]  # thing: one of CUTS
+    cooked: dict[int, str]  # thing: one of COOKINGS
+
+    @classmethod
+    def at_start(cls, world: World) -> Self:
+        return cls(world.start, list(world.places), set(world.closed), {}, {})
+
+    def copy(self) -> "State":
+        return State(self.room, self.places[:], set(self.closed), dict(self.cut), dict(self.cooked))
+
+    def holds(self, thing: int) -> bool:
+        return self.places[thing] == INVENTORY
+
+    def is_shut_in(self, thing: int) -> bool:
+        return self.places[thing] in self.closed
+
+    def room_of(self, thing: int) -> int | None:
+        """Where a thing is, even if held or shut in. A door or a thing that is gone has no room."""
+        place = self.places[thing]
+        if place >= 0:
+            place = self.places[place]
+        if place in (GONE, DOORWAY):
+            return None
+        return self.room if place == INVENTORY else room_with(place)
+
+    def is_at_hand(self, thing: int) -> bool:
+        """Whether it is held, or in this room and not shut in."""
+        return self.room_of(thing) == self.room and not self.is_shut_in(thing)
