@@ -11,8 +11,7 @@ import numpy as np
 from tqdm import tqdm
 
 from .base_env import TextGameEnv
-from .coin.env import VERBS
-from .coin.wording import NOUNS
+from .coin.wording import NOUNS, VERBS
 from .engines.textworld.cache import compiled_game
 from .random_play import random_action
 

@@ -1,0 +1,1 @@
+"""Presets, runs, suites and reports."""

@@ -14,8 +14,8 @@ from ..world.description import DIRECTIONS, INVENTORY, World
 from ..world.routes import directions_to, distances_from
 from . import wording
 from .generator import COIN, DEAD_ENDS, generate
+from .wording import NOUNS, VERBS
 
-VERBS = ("go", "take")
 MAX_LEVEL = 10_000
 
 
@@ -53,7 +53,7 @@ class CoinCollectorEnv(TextGameEnv):
             )
         super().__init__(
             wording.vocabulary(),
-            WordSpace({"verb": VERBS, "noun": wording.NOUNS}),
+            WordSpace({"verb": VERBS, "noun": NOUNS}),
             split=split,
             games=games,
             held_out_games=100,
@@ -63,8 +63,8 @@ class CoinCollectorEnv(TextGameEnv):
             render_mode=render_mode,
         )
         self.goal = self.vocabulary.pack(wording.GOAL)
-        self.mask = bytes([1] * (len(VERBS) + len(wording.NOUNS)))
-        commands = [[Command(verb, (noun,)) for noun in wording.NOUNS] for verb in VERBS]
+        self.mask = bytes([1] * (len(VERBS) + len(NOUNS)))
+        commands = [[Command(verb, (noun,)) for noun in NOUNS] for verb in VERBS]
         self._commands = [[(each, self.pack_command(each) + SEPARATOR) for each in row] for row in commands]
 
     def make_world(self, game: int) -> World:
@@ -95,7 +95,7 @@ class CoinCollectorEnv(TextGameEnv):
         if len(words) != 2:
             raise ValueError(
                 f"The command {command!r} has no action: give a verb ({', '.join(VERBS)}) "
-                f"and a noun ({', '.join(wording.NOUNS)})."
+                f"and a noun ({', '.join(NOUNS)})."
             )
         index_of = self.action_space.index_of
         return np.array([index_of("verb", words[0], command), index_of("noun", words[1], command)])

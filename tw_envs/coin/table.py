@@ -11,8 +11,8 @@ from numpy.typing import NDArray
 
 from ..base_env import Observation, TextGameEnv, token_array
 from ..batch import Batch, Flags
-from .env import VERBS, CoinCollectorEnv
-from .wording import NOUNS
+from .env import CoinCollectorEnv
+from .wording import NOUNS, VERBS
 
 MAX_TABULATED_ROOMS = 50_000  # about 200 MB, once every game has been drawn
 _ACTIONS = [[verb, noun] for verb in range(len(VERBS)) for noun in range(len(NOUNS))]

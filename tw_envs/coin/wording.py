@@ -8,6 +8,7 @@ from ..text.vocabulary import Packed, Vocabulary
 from ..world.description import DIRECTIONS, NO_EXIT
 
 GOAL = "Find the coin and take it."
+VERBS = ("go", "take")
 NOUNS = (*DIRECTIONS, "coin")
 
 _OWN_RULES = "room_name:#clean_(r)#;#cook_(r)#;#rest_(r)#;#work_(r)#;#storage_(r)#"
@@ -15,7 +16,7 @@ _OWN_RULES = "room_name:#clean_(r)#;#cook_(r)#;#rest_(r)#;#work_(r)#;#storage_(r
 
 @cache
 def vocabulary() -> Vocabulary:
-    return Vocabulary.of_package(__package__, {"keyword": NOUNS})
+    return Vocabulary.of_package(__package__, {"verb": VERBS, "keyword": NOUNS})
 
 
 @cache

@@ -8,10 +8,9 @@ from ..spaces import WordSpace
 from ..text.vocabulary import Packed, Vocabulary
 from ..world.description import DIRECTIONS, World
 from . import catalogue
+from .catalogue import SEARCH_VERBS, VERBS
 from .questions import ANSWERS
 
-_SEARCH_VERBS = ("go", "open", "examine", "inventory", "wait")
-VERBS = (*_SEARCH_VERBS, *"take drop close eat drink slice chop dice cook put insert lock unlock enter".split())
 MODIFIERS = ("", *catalogue.ADJECTIVES)
 NOUNS = (*DIRECTIONS, *catalogue.NOUNS, *catalogue.MADE_UP)
 WAIT = Command("wait")
@@ -27,7 +26,7 @@ def action_space() -> WordSpace:
 
 
 def verbs_for(question: str) -> tuple[str, ...]:
-    return VERBS if question == "attribute" else _SEARCH_VERBS
+    return VERBS if question == "attribute" else SEARCH_VERBS
 
 
 def command_of(action: list[int]) -> Command:

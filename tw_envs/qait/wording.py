@@ -16,7 +16,7 @@ from ..world.description import (
     World,
     floor_of,
 )
-from .catalogue import ADJECTIVES, MADE_UP, NOUNS, ROOMS, THINGS
+from .catalogue import ADJECTIVES, MADE_UP, NOUNS, ROOMS, THINGS, VERBS
 
 # These cut the grammar's Inform conditions into forms that an engine chooses between. A holder's
 # adjective is always given, since questions and masks need it.
@@ -50,7 +50,9 @@ _USES = {"oven": "It roasts food.", "stove": "It fries food.", "barbecue": "It g
 def vocabulary() -> Vocabulary:
     first_words = sorted({word for thing in THINGS for word in thing.name.split()[:-1]} | set(ADJECTIVES))
     groups = {
-        "keyword": (*DIRECTIONS, *ROOMS, "inventory"),
+        "verb": VERBS,
+        "keyword": DIRECTIONS,
+        "answer": (*ROOMS, "inventory"),
         "modifier": first_words,
         "noun": NOUNS,
         "made-up": MADE_UP,

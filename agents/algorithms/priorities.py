@@ -1,0 +1,44 @@
+"""Prioritised replay (Schaul et al. 2016), in its proportional form."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+_FLOOR = 1e-6  # so that a step with no error can still be drawn
+
+
+class Priorities:
+    """A sum tree over `capacity` slots: node i holds the sum of nodes 2i and 2i + 1."""
+
+    def __init__(self, capacity: int, alpha: float) -> None:
+        self._depth = max(capacity - 1, 1).bit_length()
+        self._tree = np.zeros(2 << self._depth)
+        self._alpha = alpha
+        self._highest = 1.0
+
+    def admit(self, slots: NDArray[np.intp], usable: NDArray[np.bool_]) -> None:
+        """New steps get the highest priority so far, so that each is replayed soon."""
+        self._set(slots, usable * self._highest)
+
+    def update(self, slots: NDArray[np.intp], errors: NDArray[Any]) -> None:
+        priorities = (np.abs(errors) + _FLOOR) ** self._alpha
+        self._highest = max(self._highest, float(priorities.max()))
+        self._set(slots, priorities)
+
+    def draw(self, count: int, beta: float) -> tuple[NDArray[np.intp], NDArray[np.float32]]:
+        """Slots in proportion to their priority, and importance weights scaled so that the largest is 1."""
+        nodes, mass = np.ones(count, np.intp), np.random.random(count) * self._tree[1]
+        for _ in range(self._depth):
+            left = self._tree[2 * nodes]
+            go_right = (mass >= left) & (self._tree[2 * nodes + 1] > 0)
+            nodes, mass = 2 * nodes + go_right, mass - left * go_right
+        weights = self._tree[nodes] ** -beta
+        return nodes - (1 << self._depth), (weights / weights.max()).astype(np.float32)
+
+    def _set(self, slots: NDArray[np.intp], priorities: NDArray[Any]) -> None:
+        nodes = slots + (1 << self._depth)
+        self._tree[nodes] = priorities
+        for _ in range(self._depth):
+            nodes = nodes // 2
+            self._tree[nodes] = self._tree[2 * nodes] + self._tree[2 * nodes + 1]

@@ -1,0 +1,108 @@
+"""Our encoder. It reads the text only around the words that an action can use."""
+
+import torch as th
+from gymnasium import spaces
+from torch import nn
+from torch.nn import functional as F
+
+from .reading import NAME_GROUPS, Encoder, Inputs, Mentions, Reading, membership, trimmed, vocabulary_of
+from .trail import PLACE_CHANNELS, trail_words
+
+_COMMAND, _DESCRIPTION, _FEEDBACK = range(3)
+_REACH = 3  # tokens read on each side of a mention
+
+
+class TextExtractor(Encoder):
+    """The encoder of the `fast` presets, and a features extractor for any SB3 policy.
+
+    Match feature: each name carries a flag that tells whether it occurs in the goal.
+    Name invariance: all modifiers share one vector, and so do all made-up names. Household nouns share one
+    too, plus a part of their own that starts at zero, so a noun that training never showed reads as any noun.
+    """
+
+    window: th.Tensor
+    shared_row: th.Tensor
+    is_noun: th.Tensor
+    is_name: th.Tensor
+    is_mention: th.Tensor
+    is_stop: th.Tensor
+    trail_column: th.Tensor
+
+    def __init__(self, observation_space: spaces.Space, embedding_dim: int = 24, mention_dim: int = 48) -> None:
+        super().__init__(observation_space, 3 * embedding_dim + 2 * mention_dim)
+        self.mention_dim = mention_dim
+        vocabulary = vocabulary_of(observation_space)
+        shared_row = th.arange(len(vocabulary))
+        for group in NAME_GROUPS:
+            if members := list(vocabulary.groups.get(group, ())):
+                shared_row[members] = members[0]
+        is_stop = th.tensor([word in (".", "!", "?", "=-", "<|>", "<pad>") for word in vocabulary.words])
+        trail_column = th.full((len(vocabulary),), len(trail_words(vocabulary)))
+        trail_column[trail_words(vocabulary)] = th.arange(len(trail_words(vocabulary)))
+        constants = {
+            "window": th.arange(-_REACH, _REACH + 1),
+            "shared_row": shared_row,
+            "is_noun": membership(vocabulary, "noun").unsqueeze(1),
+            "is_name": membership(vocabulary, *NAME_GROUPS),
+            "is_mention": membership(vocabulary, "keyword", "answer", *NAME_GROUPS),
+            "is_stop": is_stop,
+            "trail_column": trail_column,
+        }
+        for name, constant in constants.items():
+            self.register_buffer(name, constant, persistent=False)
+
+        self.embedding = nn.Parameter(0.3 * th.randn(len(vocabulary), embedding_dim))
+        self.noun_identity = nn.Parameter(th.zeros(len(vocabulary), embedding_dim))
+        self.match = nn.Parameter(th.randn(embedding_dim))
+        self.from_window = nn.Linear(len(self.window) * embedding_dim, mention_dim)
+        self.from_goal = nn.Linear(embedding_dim, mention_dim, bias=False)
+        self.from_trail = nn.Linear(PLACE_CHANNELS, mention_dim, bias=False)
+        self.from_self = nn.Linear(mention_dim, mention_dim)
+        self.from_sentence = nn.Linear(mention_dim, mention_dim, bias=False)
+
+    def read(self, inputs: Inputs) -> Reading:
+        goal = inputs["goal"].long()
+        padded = F.pad(trimmed(inputs["text"]), (_REACH, _REACH))
+        batch, width = padded.shape
+        sections = (padded == 2).cumsum(1).flatten()
+        tokens = padded.flatten()
+
+        # Rows past the vocabulary's size hold each word's vector with the match flag set.
+        vectors = self.embedding[self.shared_row] + self.noun_identity * self.is_noun
+        table = th.cat([vectors, vectors + self.match])
+        in_goal = th.zeros((batch, len(vectors)), dtype=th.bool, device=goal.device).scatter_(1, goal, True)
+        marked = tokens + len(vectors) * (in_goal & self.is_name).gather(1, padded).flatten()
+
+        goal_bag = F.embedding_bag(goal, table, mode="sum", padding_idx=0) / 2
+        loose = ((tokens > 2) & (sections != _DESCRIPTION)).nonzero().squeeze(1)
+        bag_of_loose = 2 * (loose // width) + (sections[loose] >= _FEEDBACK)
+        sizes = th.bincount(bag_of_loose, minlength=2 * batch)
+        bags = F.embedding_bag(marked[loose], table, sizes.cumsum(0) - sizes, mode="sum")
+        bags = bags / sizes.clamp(min=1).sqrt().unsqueeze(1)
+
+        at = (self.is_mention[tokens] & (sections != _COMMAND)).nonzero().squeeze(1)
+        rows = at // width
+        windows = table.index_select(0, marked[at.unsqueeze(1) + self.window].flatten())
+        features = self.from_window(windows.view(len(at), self.from_window.in_features))
+        features = features + self.from_goal(goal_bag).index_select(0, rows)
+        if "trail" in inputs:
+            uses = F.pad(inputs["trail"][:, :PLACE_CHANNELS, :-1], (0, 1))
+            features = features + self.from_trail(uses[rows, :, self.trail_column[tokens[at]]])
+        features = self._add_sentences(features.relu(), self.is_stop[tokens].cumsum(0)[at])
+
+        sizes = th.bincount(2 * rows + (sections[at] >= _FEEDBACK), minlength=2 * batch)
+        pooled = _segment_max(features, sizes)
+        summary = th.cat([goal_bag, bags.view(batch, -1), pooled.view(batch, -1)], 1)
+        return Reading(summary, Mentions(rows, tokens[at], tokens[at - 1], features))
+
+    def _add_sentences(self, features: th.Tensor, sentences: th.Tensor) -> th.Tensor:
+        """Let each mention see the others of its sentence: a holder and what it holds can stand far apart."""
+        _, sentence_of, sizes = sentences.unique_consecutive(return_inverse=True, return_counts=True)
+        context = self.from_sentence(_segment_max(features, sizes)).index_select(0, sentence_of)
+        return features + (self.from_self(features) + context).relu()
+
+
+def _segment_max(features: th.Tensor, sizes: th.Tensor) -> th.Tensor:
+    """The maximum over runs of rows, and zeros for an empty run. `embedding_bag` has the fastest kernel."""
+    every_row = th.arange(len(features), device=features.device)
+    return F.embedding_bag(every_row, features, sizes.cumsum(0) - sizes, mode="max")

@@ -1,0 +1,151 @@
+"""One head for each slot of an action."""
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+import torch as th
+from torch import nn
+
+from tw_envs import Vocabulary, WordSpace
+from tw_envs.checks import one_of
+
+from .body import Thought
+from .reading import NAME_GROUPS
+
+CONDITIONS = ("sample", "logits", "none")
+ANSWER_SLOT = "answer"
+MASKED = -1e9  # not -inf, whose product with a probability of 0 is NaN
+
+MakeLinear = Callable[[int, int], nn.Module]
+
+
+class WordHead(nn.Module):
+    """Gives each word `outputs` numbers.
+
+    With mentions it is a pointer head: a word is scored from where it stands in the text, and names,
+    which have no output row of their own, are told apart by that alone.
+    """
+
+    row_of_word: th.Tensor
+    word_of_token: th.Tensor
+    token_of_word: th.Tensor
+
+    def __init__(
+        self,
+        words: Sequence[str],
+        vocabulary: Vocabulary,
+        width: int,
+        mention_dim: int,
+        outputs: int = 1,
+        linear: MakeLinear = nn.Linear,
+    ) -> None:
+        super().__init__()
+        tokens = [vocabulary.ids.get(word, -1) for word in words]
+        group_of = {token: name for name in NAME_GROUPS for token in vocabulary.groups.get(name, ())}
+        kinds = [group_of.get(token, index) if mention_dim else index for index, token in enumerate(tokens)]
+        rows = list(dict.fromkeys(kinds))
+        word_of_token = th.full((len(vocabulary) + 1,), len(words))  # other tokens point past the last word
+        word_of_token[tokens] = th.arange(len(words))
+        self.register_buffer("row_of_word", th.tensor([rows.index(kind) for kind in kinds]), persistent=False)
+        self.register_buffer("word_of_token", word_of_token, persistent=False)
+        self.register_buffer("token_of_word", th.tensor(tokens), persistent=False)
+        self.rows, self.outputs = len(rows), outputs
+        self.direct = linear(width, self.rows * outputs)
+        # One more feature tells whether the mention follows the word that the head before chose.
+        self.query = linear(width, outputs * (mention_dim + 1)) if mention_dim else None
+
+    def forward(self, context: th.Tensor, thought: Thought, after_token: th.Tensor | None = None) -> th.Tensor:
+        """Scores of shape (steps, words, outputs)."""
+        batch, words = len(context), len(self.row_of_word)
+        scores = self.direct(context).view(batch, self.rows, self.outputs)
+        if self.query is None or thought.mentions is None:
+            return scores
+        word = self.word_of_token[thought.mentions.tokens]
+        mine = (word < words).nonzero().squeeze(1)
+        rows = thought.mentions.rows[mine]
+        query = self.query(context).view(batch, self.outputs, -1).index_select(0, rows)
+        features = thought.mentions.features.index_select(0, mine).unsqueeze(1)
+        pointed = (query[:, :, 1:] * features).sum(2) / 4
+        if after_token is not None:
+            pointed = pointed + query[:, :, 0] * (thought.mentions.previous_tokens[mine] == after_token[rows])[:, None]
+        # A word that stands in several places gets its best score.
+        cells, cell_of = (rows * words + word[mine]).unique(return_inverse=True)
+        best = pointed.new_zeros((len(cells), self.outputs))
+        best = best.scatter_reduce(0, cell_of[:, None].expand_as(pointed), pointed, "amax", include_self=False)
+        spread = scores.index_select(1, self.row_of_word).view(-1, self.outputs)
+        return spread.index_add(0, cells, best).view(batch, words, self.outputs)
+
+
+class Choice(NamedTuple):
+    actions: th.Tensor  # (steps, slots)
+    log_prob: th.Tensor  # (steps,)
+    entropy: th.Tensor  # (steps,): summed over the words
+
+
+class PolicyHeads(nn.Module):
+    """Draws a command word by word. `condition` says what each head reads of the one before it.
+
+    A slot that the verb ignores takes its likeliest word, and adds nothing to log-probability or entropy.
+    The answer's head reads no other head, since the last step reads the answer whatever the verb.
+    """
+
+    reads: th.Tensor
+
+    def __init__(self, space: WordSpace, vocabulary: Vocabulary, width: int, mention_dim: int, condition: str) -> None:
+        super().__init__()
+        self.condition = one_of("condition", condition, CONDITIONS)
+        self.columns = space.columns
+        self.register_buffer("reads", th.as_tensor(space.reads), persistent=False)
+        self.heads = [
+            WordHead(words, vocabulary, width, mention_dim if slot else 0)
+            for slot, words in enumerate(space.slots.values())
+        ]
+        self.words = nn.ModuleList(self.heads)
+        self.layers = nn.ModuleList(nn.Linear(width, width) for _ in self.heads)
+        self.links = nn.ModuleDict()
+        for slot, name in enumerate(space.slots):
+            if slot and name != ANSWER_SLOT and condition != "none":
+                before = self.heads[slot - 1]
+                link = nn.Embedding(before.rows, width) if condition == "sample" else nn.Linear(len(before.row_of_word), width)
+                self.links[str(slot)] = link
+        for head in self.heads:  # start near the uniform policy
+            for parameter in head.direct.parameters():
+                parameter.data *= 0.01
+
+    def forward(
+        self, thought: Thought, mask: th.Tensor, actions: th.Tensor | None = None, deterministic: bool = False
+    ) -> Choice:
+        """Choose actions, or score the given ones."""
+        forbidden = mask == 0
+        chosen: list[th.Tensor] = []
+        log_probs, entropies = [], []
+        logits = said = thought.latent.new_zeros(())
+        for slot, (head, layer, columns) in enumerate(zip(self.heads, self.layers, self.columns, strict=True)):
+            context, after_token = layer(thought.latent), None
+            if str(slot) in self.links and self.condition == "logits":
+                context = context + self.links[str(slot)](logits)
+            elif str(slot) in self.links:
+                before = self.heads[slot - 1]
+                word = th.where(self.reads[chosen[0], slot - 1], chosen[-1], 0)
+                said = said + self.links[str(slot)](before.row_of_word[word]) / 2
+                context, after_token = context + said, before.token_of_word[word]
+            logits = head(context.relu(), thought, after_token).squeeze(2)
+            log_p = logits.masked_fill(forbidden[:, columns], MASKED).log_softmax(1)
+            if actions is not None:
+                chosen.append(actions[:, slot])
+            elif deterministic:
+                chosen.append(log_p.argmax(1))
+            else:
+                drawn = draw(log_p)
+                chosen.append(th.where(self.reads[chosen[0], slot], drawn, log_p.argmax(1)) if slot else drawn)
+            log_probs.append(log_p.gather(1, chosen[-1].unsqueeze(1)).squeeze(1))
+            entropies.append(-(log_p.exp() * log_p).sum(1))
+        read = self.reads[chosen[0]]
+        return Choice(th.stack(chosen, 1), (th.stack(log_probs, 1) * read).sum(1), (th.stack(entropies, 1) * read).sum(1))
+
+
+def draw(logits: th.Tensor) -> th.Tensor:
+    """Sample each row with one random number, which is much quicker than `multinomial` on wide rows."""
+    cumulative = logits.softmax(1).cumsum(1)
+    threshold = (1 - th.rand_like(cumulative[:, :1])) * cumulative[:, -1:]
+    return th.searchsorted(cumulative, threshold).squeeze(1)

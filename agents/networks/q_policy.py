@@ -1,0 +1,93 @@
+"""A Q-value for each word. A command's Q is the mean of its words'."""
+
+from typing import Any
+
+import torch as th
+from gymnasium import spaces
+from stable_baselines3.common.type_aliases import Schedule
+from torch import nn
+
+from tw_envs.checks import whole_number
+
+from .base_policy import NetworkPolicy
+from .body import Thought
+from .heads import MASKED, MakeLinear, WordHead, draw
+from .noisy import NoisyLinear
+
+
+class WordQPolicy(NetworkPolicy):
+    """The policy of `WordDQN`, which passes on `dueling`, `noisy`, `atoms` and `value_range`.
+
+    Playing deterministically takes each slot's best word on offer. Otherwise each word is drawn from a
+    softmax of the Q-values over `temperature`. The other options are `NetworkPolicy`'s.
+    """
+
+    support: th.Tensor
+    temperature: th.Tensor
+
+    def __init__(
+        self,
+        observation_space: spaces.Space,
+        action_space: spaces.Space,
+        lr_schedule: Schedule,
+        dueling: bool = False,
+        noisy: bool = False,
+        atoms: int = 1,
+        value_range: tuple[float, float] = (-10.0, 10.0),
+        **network_options: Any,
+    ) -> None:
+        super().__init__(observation_space, action_space, **network_options)
+        self._options = {"dueling": dueling, "noisy": noisy, "atoms": atoms, "value_range": value_range}
+        self.atoms = whole_number("atoms", atoms, 1)
+        self.register_buffer("support", th.linspace(*value_range, atoms), persistent=False)
+        self.register_buffer("temperature", th.tensor(0.05))
+        linear: MakeLinear = NoisyLinear if noisy else nn.Linear
+        width, slots = self.body.width, self.action_space.slots.values()
+        self.layers = nn.ModuleList(linear(width, width) for _ in slots)
+        self.heads = nn.ModuleList(
+            WordHead(words, self.vocabulary, width, self.body.mention_dim if slot else 0, atoms, linear)
+            for slot, words in enumerate(slots)
+        )
+        self.state_value = nn.Sequential(linear(width, width), nn.ReLU(), linear(width, atoms)) if dueling else None
+        self.make_optimizer(lr_schedule)
+
+    def outputs(self, thought: Thought, mask: th.Tensor) -> th.Tensor:
+        """(steps, words of all slots, atoms): Q-values, or with several atoms the logits of their distributions."""
+        slots = [head(layer(thought.latent).relu(), thought) for layer, head in zip(self.layers, self.heads, strict=True)]
+        if self.state_value is not None:
+            value = self.state_value(thought.latent).unsqueeze(1)
+            offered = [mask[:, columns, None] != 0 for columns in self.action_space.columns]
+            slots = [duel(value, advantages, each) for advantages, each in zip(slots, offered, strict=True)]
+        return th.cat(slots, 1)
+
+    def forward(self, inputs: dict[str, th.Tensor]) -> th.Tensor:
+        return self.outputs(self.think(inputs), inputs["action_mask"])
+
+    def q_values(self, outputs: th.Tensor) -> th.Tensor:
+        return outputs.squeeze(2) if self.atoms == 1 else outputs.softmax(2) @ self.support
+
+    def best_words(self, scores: th.Tensor, mask: th.Tensor) -> th.Tensor:
+        scores = scores.masked_fill(mask == 0, MASKED)
+        return th.stack([scores[:, columns].argmax(1) for columns in self.action_space.columns], 1)
+
+    def of_commands(self, outputs: th.Tensor, actions: th.Tensor) -> th.Tensor:
+        """(steps, atoms): each command's Q, or its distribution, as the mean over its words."""
+        offsets = actions.new_tensor([columns.start for columns in self.action_space.columns])
+        of_words = outputs.take_along_dim((actions + offsets).unsqueeze(2), 1)
+        return (of_words if self.atoms == 1 else of_words.softmax(2)).mean(1)
+
+    def choose(self, thought: Thought, mask: th.Tensor, deterministic: bool) -> th.Tensor:
+        q_values = self.q_values(self.outputs(thought, mask))
+        if deterministic:
+            return self.best_words(q_values, mask)
+        logits = (q_values / self.temperature).masked_fill(mask == 0, MASKED)
+        return th.stack([draw(logits[:, columns]) for columns in self.action_space.columns], 1)
+
+    def _get_constructor_parameters(self) -> dict[str, Any]:
+        return {**super()._get_constructor_parameters(), **self._options}
+
+
+def duel(value: th.Tensor, advantages: th.Tensor, offered: th.Tensor) -> th.Tensor:
+    """Dueling heads (Wang et al. 2016), with the mean advantage taken over the words on offer."""
+    mean = (advantages * offered).sum(1, keepdim=True) / offered.sum(1, keepdim=True).clamp(min=1)
+    return value + advantages - mean

@@ -1,0 +1,63 @@
+"""What an encoder makes of an observation."""
+
+from abc import ABC, abstractmethod
+from typing import NamedTuple
+
+import torch as th
+from gymnasium import spaces
+from stable_baselines3.common.torch_layers import BaseFeaturesExtractor
+
+from tw_envs import TextSpace, Vocabulary
+
+Inputs = dict[str, th.Tensor]
+
+NAME_GROUPS = ("modifier", "noun", "made-up")
+
+
+class Mentions(NamedTuple):
+    """The M places in a batch of texts where a word that an action can use stands."""
+
+    rows: th.Tensor  # (M,) which text
+    tokens: th.Tensor  # (M,)
+    previous_tokens: th.Tensor  # (M,)
+    features: th.Tensor  # (M, mention_dim)
+
+
+class Reading(NamedTuple):
+    summary: th.Tensor  # (batch, features_dim)
+    mentions: Mentions | None = None
+
+
+class Encoder(BaseFeaturesExtractor, ABC):
+    """An SB3 features extractor that can also offer mentions for pointer heads."""
+
+    mention_dim = 0
+
+    def forward(self, observations: Inputs) -> th.Tensor:
+        return self.read(observations).summary
+
+    @abstractmethod
+    def read(self, inputs: Inputs) -> Reading: ...
+
+
+def vocabulary_of(observation_space: spaces.Space) -> Vocabulary:
+    text = observation_space.get("text") if isinstance(observation_space, spaces.Dict) else None
+    if not isinstance(text, TextSpace):
+        raise ValueError(
+            f"The observation space {observation_space} is not that of a tw-envs game: "
+            "make the env with gym.make('tw_envs:TW/...'), and keep its observations as they are."
+        )
+    return text.vocabulary
+
+
+def membership(vocabulary: Vocabulary, *groups: str) -> th.Tensor:
+    """For each token, whether it is in one of these groups of the vocabulary."""
+    flags = th.zeros(len(vocabulary), dtype=th.bool)
+    flags[[token for group in groups for token in vocabulary.groups.get(group, ())]] = True
+    return flags
+
+
+def trimmed(tokens: th.Tensor) -> th.Tensor:
+    """Token ids, cut to the batch's longest text. SB3 hands them over as floats."""
+    length = int(th.count_nonzero(tokens.amax(0)))
+    return tokens[:, : max(length, 1)].long()
