@@ -35,8 +35,19 @@ _HOMES = {
     "make_vec_env": ".vec_env",
 }
 __all__ = [
-    "REINFORCE", "Answerer", "EvalCurve", "LstmExtractor", "QANetExtractor", "ShapedReward", "TextExtractor",
-    "WordDQN", "WordPPO", "WordPolicy", "WordQPolicy", "load", "make_vec_env",
+    "REINFORCE",
+    "Answerer",
+    "EvalCurve",
+    "LstmExtractor",
+    "QANetExtractor",
+    "ShapedReward",
+    "TextExtractor",
+    "WordDQN",
+    "WordPPO",
+    "WordPolicy",
+    "WordQPolicy",
+    "load",
+    "make_vec_env",
 ]
 
 

@@ -1,7 +1,7 @@
 """Learns QAit's answers beside any SB3 agent, from the labels that `info` gives at the end of an episode."""
 
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -10,6 +10,9 @@ from gymnasium import spaces
 from numpy.typing import NDArray
 from stable_baselines3.common.base_class import BaseAlgorithm
 from stable_baselines3.common.callbacks import BaseCallback
+from stable_baselines3.common.utils import update_learning_rate
+from stable_baselines3.common.vec_env import VecEnv, VecEnvWrapper
+from stable_baselines3.common.vec_env.base_vec_env import VecEnvObs, VecEnvStepReturn
 from torch import nn
 
 from tw_envs import WordSpace
@@ -34,6 +37,7 @@ class AnswerNetwork(nn.Module):
             raise ValueError("This game asks no questions: Answerer is for TW/QAit-v0.")
         self.words = action_space.slots[ANSWER_SLOT]
         self.slot = list(action_space.slots).index(ANSWER_SLOT)
+        self.wait = action_space.slots["verb"].index("wait")
         self._columns = action_space.columns[self.slot]
         options = _ENCODER_OPTIONS.get(encoder, {})
         self.body = Body(observation_space, ENCODERS[encoder](observation_space, **options), 64, 0, 0)
@@ -47,12 +51,17 @@ class AnswerNetwork(nn.Module):
         logits = self.head(thought.latent, thought).squeeze(2)
         return logits.masked_fill(inputs["action_mask"][:, self._columns] == 0, MASKED)
 
+    @th.no_grad()
+    def answers(self, observations: Arrays) -> NDArray[np.int64]:
+        return self(observations).argmax(1).cpu().numpy()
+
 
 class Answerer(BaseCallback):
-    """Pass it to `learn`. From then on the model's `predict` has its answer slot filled by `network`.
+    """Pass it to `learn`. It fills the answer slot of each `wait` in training, and of the model's `predict`.
 
     It learns from the last observation of episodes that gathered some sufficient information, with one
-    update for every `episodes_per_update` of them. `model.save` leaves it out; a run folder keeps it.
+    update for every `episodes_per_update` of them. A `learning_rate` of two numbers falls from one to the
+    other. `model.save` leaves it out; a run folder keeps it.
     """
 
     network: AnswerNetwork
@@ -60,14 +69,14 @@ class Answerer(BaseCallback):
     def __init__(
         self,
         encoder: str = "compact",
-        learning_rate: float = 2e-3,
+        learning_rate: float | Sequence[float] = (3e-3, 1e-4),
         batch_size: int = 64,
-        episodes_per_update: int = 16,
+        episodes_per_update: int = 32,
         buffer_size: int = 20_000,
     ) -> None:
         super().__init__()
         self.encoder = one_of("encoder", encoder, ENCODERS)
-        self.learning_rate = learning_rate
+        self._rates = np.broadcast_to(learning_rate, 2)
         self.batch_size = whole_number("batch_size", batch_size, 1)
         self.episodes_per_update = whole_number("episodes_per_update", episodes_per_update, 1)
         self._examples: deque[Arrays] = deque(maxlen=whole_number("buffer_size", buffer_size, 1))
@@ -77,13 +86,19 @@ class Answerer(BaseCallback):
         """Make `model.predict` answer with this network. `learn` calls it."""
         if not hasattr(self, "network"):
             self.network = AnswerNetwork(model.observation_space, model.action_space, self.encoder).to(model.device)
-            self._optimizer = th.optim.Adam(self.network.parameters(), self.learning_rate)
+            self._optimizer = th.optim.Adam(self.network.parameters(), fused=True)
         predict = model.policy.predict
         unanswered = predict.unanswered if isinstance(predict, _Answering) else predict
         model.policy.predict = _Answering(unanswered, self.network)  # type: ignore[method-assign]
 
     def _init_callback(self) -> None:
         self.attach(self.model)
+        if not isinstance(self.training_env, _AnsweredGames):
+            self.model.env = _AnsweredGames(self.training_env, self.model, self.network)
+
+    def _on_training_end(self) -> None:
+        assert isinstance(self.model.env, _AnsweredGames)
+        self.model.env = self.model.env.venv
 
     def _on_step(self) -> bool:
         last_seen = self.model._last_obs  # SB3 calls back before it moves on to the new observations
@@ -103,6 +118,8 @@ class Answerer(BaseCallback):
         logits = self.network(batch)
         labels = th.as_tensor(batch["label"], device=logits.device)
         loss = nn.functional.cross_entropy(logits, labels)
+        progress = 1 - self.model._current_progress_remaining
+        update_learning_rate(self._optimizer, float(np.interp(progress, (0, 1), self._rates)))
         self._optimizer.zero_grad()
         loss.backward()
         nn.utils.clip_grad_norm_(self.network.parameters(), 5.0)
@@ -116,9 +133,30 @@ class _Answering:
         self.unanswered = unanswered
         self.network = network
 
-    @th.no_grad()
     def __call__(self, observation: Any, *args: Any, **kwargs: Any) -> tuple[NDArray[Any], Any]:
         actions, state = self.unanswered(observation, *args, **kwargs)
-        answers = self.network(observation).argmax(1).cpu().numpy()
-        actions[..., self.network.slot] = answers.reshape(actions.shape[:-1])
+        actions[..., self.network.slot] = self.network.answers(observation).reshape(actions.shape[:-1])
         return actions, state
+
+
+class _AnsweredGames(VecEnvWrapper):
+    """Lets the policy learn when the answerer has seen enough, if the reward depends on the answer."""
+
+    def __init__(self, venv: VecEnv, model: BaseAlgorithm, network: AnswerNetwork) -> None:
+        super().__init__(venv)
+        self._model, self._network = model, network
+
+    def reset(self) -> VecEnvObs:
+        return self.venv.reset()
+
+    def step_async(self, actions: NDArray[Any]) -> None:
+        waiting, last_seen = actions[:, 0] == self._network.wait, self._model._last_obs
+        assert isinstance(last_seen, dict)
+        if waiting.any():
+            actions = actions.copy()
+            answers = self._network.answers({key: part[waiting] for key, part in last_seen.items()})
+            actions[waiting, self._network.slot] = answers
+        self.venv.step_async(actions)
+
+    def step_wait(self) -> VecEnvStepReturn:
+        return self.venv.step_wait()

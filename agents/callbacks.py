@@ -12,7 +12,11 @@ from tw_envs.checks import whole_number
 
 def summarise(rows: list[dict[str, Any]]) -> dict[str, float]:
     """The means of what `tw_envs.evaluate` returns."""
-    columns = {"success": "is_success", "steps_played": "steps", "sufficient_information": "sufficient_information"}
+    columns = {
+        "success": "is_success",
+        "steps_played": "steps",
+        "sufficient_information": "sufficient_information",
+    }
     return {name: float(np.mean([row[key] for row in rows])) for name, key in columns.items() if key in rows[0]}
 
 
@@ -31,7 +35,9 @@ class EvalCurve(BaseCallback):
         self.rows: list[dict[str, Any]] = []
         self._scored_at: int | None = None
         for arguments in self.sets.values():  # fail now, and not after the first stretch of training
-            tw_envs.env_maker(id, **{key: arguments[key] for key in arguments.keys() - {"n_envs", "seed", "deterministic"}})()
+            tw_envs.env_maker(
+                id, **{key: arguments[key] for key in arguments.keys() - {"n_envs", "seed", "deterministic"}}
+            )()
 
     def _on_step(self) -> bool:
         if self.num_timesteps // self.every > (self._scored_at or 0) // self.every:

@@ -4,6 +4,7 @@ from . import checks
 from .base_env import UNLIMITED, TextGameEnv
 from .batch import Batch
 from .evaluation import evaluate
+from .qait.scoring import Progress
 from .registry import GAMES, bare_id, default_arguments, env_maker, make_batch, register_games
 from .spaces import TextSpace, WordSpace
 from .text.vocabulary import Vocabulary
@@ -13,6 +14,7 @@ __all__ = [
     "GAMES",
     "UNLIMITED",
     "Batch",
+    "Progress",
     "TextGameEnv",
     "TextInterface",
     "TextSpace",

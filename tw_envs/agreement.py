@@ -25,13 +25,10 @@ def first_disagreement(env_id: str, game: int, oracle_share: float, seed: int = 
             by_oracle = generator.random() < oracle_share
             action = native.oracle_action() if by_oracle else random_action(native, generator)
             ours, theirs = native.step(action)[1:], real.step(action)[1:]
-        return (
-            f"{env_id} {arguments}, game {game}, {native.sections()[1]!r} at step {native.steps}:\n"
-            + "\n".join(
-                f"  native:    {one!r}\n  textworld: {other!r}"
-                for one, other in zip((*_view(native), ours), (*_view(real), theirs), strict=True)
-                if one != other
-            )
+        return f"{env_id} {arguments}, game {game}, {native.sections()[1]!r} at step {native.steps}:\n" + "\n".join(
+            f"  native:    {one!r}\n  textworld: {other!r}"
+            for one, other in zip((*_view(native), ours), (*_view(real), theirs), strict=True)
+            if one != other
         )
 
 

@@ -40,8 +40,7 @@ class Batch:
         actions = np.asarray(actions)
         if actions.shape != (self.size, len(space.nvec)):
             raise ValueError(
-                f"Actions of shape {actions.shape} do not fit: give {(self.size, len(space.nvec))}, "
-                "a row for each env."
+                f"Actions of shape {actions.shape} do not fit: give {(self.size, len(space.nvec))}, a row for each env."
             )
         if actions.dtype.kind not in "iu" or actions.min() < 0 or (actions >= space.nvec).any():
             for action in actions:

@@ -57,7 +57,10 @@ def show_speed(options: argparse.Namespace) -> None:
     speeds = speed.measure(whole_number("--rounds", options.rounds, 1), progress_bar=True)
     print_table(
         ["case", "steps per CPU second", "ratio", "target"],
-        [[case, f"{rate:,.0f}", f"{ratio:,.0f}x", f"{target:,}x" if target else ""] for case, rate, ratio, target in speeds],
+        [
+            [case, f"{rate:,.0f}", f"{ratio:,.0f}x", f"{target:,}x" if target else ""]
+            for case, rate, ratio, target in speeds
+        ],
     )
 
 

@@ -55,7 +55,10 @@ def make_batch(env_id: str, size: int, **arguments: Any) -> Batch:
 
 
 def make_vector_env(
-    env_id: str, num_envs: int, autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP, **arguments: Any
+    env_id: str,
+    num_envs: int,
+    autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
+    **arguments: Any,
 ) -> BatchVectorEnv:
     return BatchVectorEnv(make_batch(env_id, num_envs, **arguments), autoreset_mode)
 

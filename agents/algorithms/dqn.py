@@ -139,7 +139,9 @@ class WordDQN(Remembering, OffPolicyAlgorithm):  # type: ignore[misc]
         self.target = deepcopy(self.policy) if self._has_target else self.policy
 
     @th.no_grad()
-    def _sample_action(self, learning_starts: int, action_noise: Any = None, n_envs: int = 1) -> tuple[NDArray[Any], NDArray[Any]]:
+    def _sample_action(
+        self, learning_starts: int, action_noise: Any = None, n_envs: int = 1
+    ) -> tuple[NDArray[Any], NDArray[Any]]:
         self.policy.set_training_mode(True)  # noisy layers explore
         self._perception = self._perceive()
         thought, mask, self._next_state = self.policy.consider(self._perception)
@@ -150,7 +152,13 @@ class WordDQN(Remembering, OffPolicyAlgorithm):  # type: ignore[misc]
         return actions, actions
 
     def _store_transition(
-        self, replay_buffer: Any, buffer_action: NDArray[Any], new_obs: Any, reward: NDArray[Any], dones: NDArray[Any], infos: list[dict[str, Any]]
+        self,
+        replay_buffer: Any,
+        buffer_action: NDArray[Any],
+        new_obs: Any,
+        reward: NDArray[Any],
+        dones: NDArray[Any],
+        infos: list[dict[str, Any]],
     ) -> None:
         step = {**without_hidden(self._perception.inputs), "action": buffer_action, "reward": reward}
         for env, episode in self._collector.add(step, dones).items():
@@ -162,11 +170,15 @@ class WordDQN(Remembering, OffPolicyAlgorithm):  # type: ignore[misc]
             fallen = self._episode_num / self.exploration_episodes
         else:
             fallen = (1 - self._current_progress_remaining) / max(self.exploration_fraction, 1e-9)
-        self.exploration_rate = float(np.interp(fallen, (0, 1), (self.exploration_initial_eps, self.exploration_final_eps)))
+        self.exploration_rate = float(
+            np.interp(fallen, (0, 1), (self.exploration_initial_eps, self.exploration_final_eps))
+        )
         self.logger.record("rollout/exploration_rate", self.exploration_rate)
         if self._has_target:
             by_episodes = self.target_update_episodes
-            copies = self._episode_num // by_episodes if by_episodes else self.num_timesteps // self.target_update_interval
+            copies = (
+                self._episode_num // by_episodes if by_episodes else self.num_timesteps // self.target_update_interval
+            )
             if copies != self._target_copies:
                 self.target.load_state_dict(self.policy.state_dict())
                 self._target_copies = copies

@@ -65,7 +65,7 @@ def discounted_returns(rewards: NDArray[Any], gamma: float) -> NDArray[np.float3
 
 def minibatches(first: NDArray[np.bool_], size: int | None, keep_sequences: bool) -> list[NDArray[np.intp]]:
     """Shuffled indices of steps, in parts of about `size`. With `keep_sequences`, no sequence is split."""
-    parts = 1 if size is None else max(1, round(len(first) / size))
+    parts = max(1, round(len(first) / size)) if size else 1
     if not keep_sequences:
         return np.array_split(np.random.permutation(len(first)), parts)
     sequences = np.split(np.arange(len(first)), np.flatnonzero(first)[1:])

@@ -28,7 +28,9 @@ class SequenceBuffer(DictRolloutBuffer):
             return array.swapaxes(0, 1).reshape(-1, *array.shape[2:])
 
         width = trim(self.observations["text"].max(0)).shape[1]
-        inputs = {key: by_env(array[..., :width] if key == "text" else array) for key, array in self.observations.items()}
+        inputs = {
+            key: by_env(array[..., :width] if key == "text" else array) for key, array in self.observations.items()
+        }
         begins_row = np.arange(self.buffer_size * self.n_envs) % self.buffer_size == 0
         inputs["first"] = begins_row | (by_env(self.episode_starts) != 0)
         parts = [by_env(array) for array in (self.actions, self.values, self.log_probs, self.advantages, self.returns)]
@@ -53,7 +55,13 @@ class WordPPO(Remembering, PPO):  # type: ignore[misc]
         if self.policy.trail:
             stored["trail"] = spaces.Box(0, np.inf, self.policy.trail.shape)
         self.rollout_buffer = SequenceBuffer(
-            self.n_steps, spaces.Dict(stored), self.action_space, self.device, self.gae_lambda, self.gamma, self.n_envs
+            self.n_steps,
+            spaces.Dict(stored),
+            self.action_space,
+            self.device,
+            self.gae_lambda,
+            self.gamma,
+            self.n_envs,
         )
 
     def collect_rollouts(

@@ -50,7 +50,7 @@ class REINFORCE(Remembering, OnPolicyAlgorithm):
     """Monte Carlo policy gradients from whole episodes. A truncated episode gets no estimate of its future.
 
     n_episodes: finished episodes for each round of updates.
-    batch_size: steps for each update, in one pass over the round. None makes one update of them all.
+    batch_size: steps for each update, in one pass over the round. 0 makes one update of them all.
     weigh_stale_steps: weigh each step by min(1, its probability now / its probability when it was played).
     ent_coef: the weight of each word's entropy.
     """
@@ -64,7 +64,7 @@ class REINFORCE(Remembering, OnPolicyAlgorithm):
         env: GymEnv | str,
         learning_rate: float | Schedule = FALLING_RATE,
         n_episodes: int = 16,
-        batch_size: int | None = 256,
+        batch_size: int = 256,
         gamma: float = 0.7,
         ent_coef: float = 0.05,
         vf_coef: float = 0.5,
@@ -99,7 +99,7 @@ class REINFORCE(Remembering, OnPolicyAlgorithm):
         )
         self._require_policy(WordPolicy)
         self.n_episodes = whole_number("n_episodes", n_episodes, 1)
-        self.batch_size = None if batch_size is None else whole_number("batch_size", batch_size, 1)
+        self.batch_size = whole_number("batch_size", batch_size or 0, 0)
         self.normalize_advantage = normalize_advantage
         self.weigh_stale_steps = weigh_stale_steps
         self.deterministic = False

@@ -16,7 +16,12 @@ class Remembering(BaseAlgorithm):
     _state: State | None = None
 
     def _setup_learn(
-        self, total_timesteps: int, callback: Any = None, reset_num_timesteps: bool = True, *args: Any, **kwargs: Any
+        self,
+        total_timesteps: int,
+        callback: Any = None,
+        reset_num_timesteps: bool = True,
+        *args: Any,
+        **kwargs: Any,
     ) -> tuple[int, BaseCallback]:
         if reset_num_timesteps or self._state is None:
             self._last_obs = None  # half an episode is no use without the memory of its beginning

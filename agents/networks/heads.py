@@ -106,7 +106,11 @@ class PolicyHeads(nn.Module):
         for slot, name in enumerate(space.slots):
             if slot and name != ANSWER_SLOT and condition != "none":
                 before = self.heads[slot - 1]
-                link = nn.Embedding(before.rows, width) if condition == "sample" else nn.Linear(len(before.row_of_word), width)
+                link = (
+                    nn.Embedding(before.rows, width)
+                    if condition == "sample"
+                    else nn.Linear(len(before.row_of_word), width)
+                )
                 self.links[str(slot)] = link
         for head in self.heads:  # start near the uniform policy
             for parameter in head.direct.parameters():
@@ -141,7 +145,11 @@ class PolicyHeads(nn.Module):
             log_probs.append(log_p.gather(1, chosen[-1].unsqueeze(1)).squeeze(1))
             entropies.append(-(log_p.exp() * log_p).sum(1))
         read = self.reads[chosen[0]]
-        return Choice(th.stack(chosen, 1), (th.stack(log_probs, 1) * read).sum(1), (th.stack(entropies, 1) * read).sum(1))
+        return Choice(
+            th.stack(chosen, 1),
+            (th.stack(log_probs, 1) * read).sum(1),
+            (th.stack(entropies, 1) * read).sum(1),
+        )
 
 
 def draw(logits: th.Tensor) -> th.Tensor:

@@ -53,7 +53,9 @@ class WordQPolicy(NetworkPolicy):
 
     def outputs(self, thought: Thought, mask: th.Tensor) -> th.Tensor:
         """(steps, words of all slots, atoms): Q-values, or with several atoms the logits of their distributions."""
-        slots = [head(layer(thought.latent).relu(), thought) for layer, head in zip(self.layers, self.heads, strict=True)]
+        slots = [
+            head(layer(thought.latent).relu(), thought) for layer, head in zip(self.layers, self.heads, strict=True)
+        ]
         if self.state_value is not None:
             value = self.state_value(thought.latent).unsqueeze(1)
             offered = [mask[:, columns, None] != 0 for columns in self.action_space.columns]

@@ -15,6 +15,7 @@ from tw_envs import Vocabulary
 _USED, _LEFT, _ENTERED, _ANYWHERE = range(4)
 PLACE_CHANNELS, CHANNELS = 3, 4
 _PLACES = 128  # remembered at once; the oldest gives way
+_MOST_ANYWHERE = 3  # higher totals would make long games look unlike any that training showed
 _TITLE_LENGTH = 3
 
 
@@ -68,7 +69,11 @@ class Trail:
         tally.keys[envs, place] = key
         tally.counts[envs[is_new], place[is_new]] = 0
         moved = used & (place != tally.place)[:, None]
-        for channel, where, words in ((_USED, tally.place, used), (_LEFT, tally.place, moved), (_ENTERED, place, moved)):
+        for channel, where, words in (
+            (_USED, tally.place, used),
+            (_LEFT, tally.place, moved),
+            (_ENTERED, place, moved),
+        ):
             tally.counts[envs, where, channel] = np.minimum(tally.counts[envs, where, channel], 254) + words
         tally.totals[:] += used
         tally.place[:] = place
@@ -76,6 +81,7 @@ class Trail:
         tally.stale[:] = np.where(is_new, 0, tally.stale + 1)
 
         counts = np.concatenate([tally.counts[envs, place], tally.totals[:, None]], 1)
+        counts[:, _ANYWHERE, :-1].clip(max=_MOST_ANYWHERE, out=counts[:, _ANYWHERE, :-1])
         counts[:, _LEFT, -1] = tally.stale  # this cell would only repeat the count of entries
         return np.log1p(counts, dtype=np.float32)
 

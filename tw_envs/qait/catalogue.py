@@ -8,7 +8,10 @@ ROOMS = tuple(
     "kitchen pantry livingroom bathroom bedroom backyard garden shed driveway street corridor supermarket".split()
 )
 SEARCH_VERBS = ("go", "open", "examine", "inventory", "wait")
-VERBS = (*SEARCH_VERBS, *"take drop close eat drink slice chop dice cook put insert lock unlock enter".split())
+VERBS = (
+    *SEARCH_VERBS,
+    *"take drop close eat drink slice chop dice cook put insert lock unlock enter".split(),
+)
 ATTRIBUTES = tuple("portable holder openable edible drinkable cuttable cookable sharp heat_source".split())
 
 
@@ -47,9 +50,7 @@ BY_KIND = {
             "red/green/yellow apple, red/green/yellow/orange pepper, red/white/pickled onion,"
             "orange/purple carrot, red/cherry tomato, green/ripe pear, mushroom, banana",
         ),
-        *_things(
-            "food", "portable drinkable", "grape/lime/peach juice, iced/mint tea, milk, water, cider", "some"
-        ),
+        *_things("food", "portable drinkable", "grape/lime/peach juice, iced/mint tea, milk, water, cider", "some"),
         *_things("food", "portable cuttable cookable", "red/purple/sweet potato, lamb/beef/tuna steak"),
         *_things("food", "portable edible", "black/green olive, raisin, almond"),
         *_things("food", "portable cookable", "brown/duck egg, prawn, dumpling"),

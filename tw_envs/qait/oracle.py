@@ -55,7 +55,9 @@ class Oracle:
                     raise NoEvidenceError(f"The {self._world.things[thing].name} is burned.")
                 return self._hold(thing) or self._command("eat" if attribute == "edible" else "drink", thing)
             case "cuttable" | "cookable":
-                if thing in state.cut and attribute == "cuttable" or state.cooked.get(thing) == "burned" and attribute == "cookable":
+                if (thing in state.cut and attribute == "cuttable") or (
+                    state.cooked.get(thing) == "burned" and attribute == "cookable"
+                ):
                     raise NoEvidenceError(f"The {self._world.things[thing].name} cannot be changed any further.")
                 return self._process(thing, attribute)
             case "sharp":

@@ -13,6 +13,8 @@ class Progress(NamedTuple):
     """How far an episode has come, by the strict variant's rules. For shaping rewards; not for policies."""
 
     seen: bool  # the thing in question has been seen
+    named: bool  # a command has named it by its one word while it was at hand
+    examined: bool  # one such command was `examine`
     settled: bool  # enough has been seen to answer
     coverage: float  # the share of rooms and containers looked into
 
@@ -25,6 +27,7 @@ class StrictScore:
     def __init__(self, engine: Engine, question: Question) -> None:
         self.question = question
         self.seen = False
+        self._verbs_tried: set[str] = set()  # on the thing in question
         self.evidence_step: int | None = None  # of the first evidence for an attribute
         self._engine = engine
         self._name = engine.vocabulary.phrase(question.name)
@@ -50,6 +53,8 @@ class StrictScore:
         if thing is None:
             return
         self.seen = self.seen or self._sees(thing)
+        if command.words == (self.question.name,) and state.is_at_hand(thing):
+            self._verbs_tried.add(command.verb)
         if self.question.attribute and self.evidence_step is None:
             before, self._before = self._before, state.copy()
             in_view = self.seen and (before.is_at_hand(thing) or state.is_at_hand(thing))
@@ -73,7 +78,8 @@ class StrictScore:
         return float(self.is_settled())
 
     def progress(self) -> Progress:
-        return Progress(self.seen, self.is_settled(), self.coverage())
+        tried = self._verbs_tried
+        return Progress(self.seen, bool(tried), "examine" in tried, self.is_settled(), self.coverage())
 
     def _sees(self, thing: int) -> bool:
         return self._is_described(thing) or self._name in self._feedback
@@ -102,7 +108,9 @@ class OriginalScore(StrictScore):
             return not self.unsearched
         if question.attribute:
             return self.evidence_step == self._steps
-        wanted = self._name if question.answer == "yes" else self._name + self._engine.vocabulary.phrase(question.answer)
+        wanted = (
+            self._name if question.answer == "yes" else self._name + self._engine.vocabulary.phrase(question.answer)
+        )
         # The echoed command is left out, or typing a name would be paid as finding it.
         shown = self._engine.description + self._feedback
         return all(word in shown for word in wanted)

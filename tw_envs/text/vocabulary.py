@@ -24,9 +24,7 @@ class Vocabulary:
     def __init__(self, words: Iterable[str], groups: Mapping[str, Iterable[str]] | None = None) -> None:
         self.words = tuple(dict.fromkeys((PAD, UNKNOWN, SEPARATOR, *words)))
         self.ids = {word: index for index, word in enumerate(self.words)}
-        self.groups = {
-            name: tuple(self.ids[word] for word in members) for name, members in (groups or {}).items()
-        }
+        self.groups = {name: tuple(self.ids[word] for word in members) for name, members in (groups or {}).items()}
         self.hash = hashlib.sha256("\n".join(self.words).encode()).hexdigest()[:16]
         self._templates: dict[str, str] = {}
 

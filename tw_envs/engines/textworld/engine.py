@@ -1,6 +1,7 @@
 """Plays the real game file. All that it reports is read from what the game prints."""
 
 import re
+import warnings
 from typing import Any
 
 from ...text.vocabulary import Packed, Vocabulary
@@ -30,7 +31,9 @@ class TextWorldEngine(Engine):
             blueprint = Blueprint(world, self.vocabulary)
             path = compiled_game(blueprint.identity(), blueprint.compile)
             self.close()  # loading into a live interpreter leaks memory
-            self._game = textworld.start(str(path))
+            with warnings.catch_warnings():
+                warnings.filterwarnings("ignore", "Game .* is not fully supported")  # said of all but classic games
+                self._game = textworld.start(str(path))
         self.world = world
         self._history = []
         self._read(self._game.reset().feedback)

@@ -38,9 +38,7 @@ class Blueprint:
         for type_ in self._types:
             self._ids.append(f"{type_}_{made[type_]}")
             made[type_] += 1
-        self._rooms = [
-            " ".join(map(self._passage, world.wording(room).passages)) for room in range(len(world.exits))
-        ]
+        self._rooms = [" ".join(map(self._passage, world.wording(room).passages)) for room in range(len(world.exits))]
         self._sentences = [self._quote(world.word_thing(thing)) for thing in range(len(world.things))]
         self._additions = self._write_additions()
 

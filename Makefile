@@ -1,0 +1,22 @@
+PYTHON ?= python3
+BIN := .venv/bin
+# The release that the figures in the docs were measured with. `make test TORCH=torch` takes the newest.
+TORCH ?= torch==2.13.0
+
+.PHONY: demo test install
+
+demo: install
+	$(BIN)/python examples/value_against_policy.py
+
+test: install
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy tw_envs agents
+	$(BIN)/pytest -q -n 2
+
+install: .venv/installed
+
+.venv/installed: pyproject.toml
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet "$(TORCH)" --editable ".[dev]"
+	touch $@

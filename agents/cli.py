@@ -1,0 +1,166 @@
+"""The `tw-agents` command. Each command imports what it needs, since torch takes seconds to load."""
+
+import argparse
+import csv
+import json
+import shlex
+import sys
+import time
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import tw_envs
+from tw_envs.checks import number
+from tw_envs.command_line import add_env_options, env_arguments, print_table, run
+
+from .experiments.presets import PRESETS, settings_for
+from .experiments.settings import merged
+
+_WAYS_TO_PLAY = {"usual": None, "greedy": True, "sampled": False}
+
+
+def train(options: argparse.Namespace) -> None:
+    changes = {name: getattr(options, name) for name in ("steps", "seed", "n_envs", "start_from")}
+    changes = {name: value for name, value in changes.items() if value is not None}
+    for assignment in options.set:
+        changes = merged(changes, _parse_assignment(assignment))
+    changes = merged(changes, {"env_arguments": env_arguments(options)})
+    settings = settings_for(options.id, options.agent, options.preset, **changes)
+
+    from .experiments import run_folder, training
+
+    try:
+        training.train(settings, options.out, options.device, progress_bar=True, command=options.command)
+    except KeyboardInterrupt:
+        if (options.out / run_folder.RECORD).exists():
+            print(f"\nStopped. {options.out} loads as it stands, and the same command goes on.", file=sys.stderr)
+        raise
+    curve = run_folder.read_record(options.out)[1]["curve"]
+    print(f"Validation score {curve[-1]['success']:.3f}. The run is in {options.out}.")
+
+
+def evaluate(options: argparse.Namespace) -> None:
+    from .callbacks import summarise
+
+    model, settings, arguments, deterministic = _open_run(options)
+    rows = tw_envs.evaluate(
+        model,
+        settings.env,
+        n_envs=100,
+        seed=options.seed,
+        deterministic=deterministic,
+        progress_bar=True,
+        **arguments,
+    )
+    print(f"{settings.env} " + " ".join(f"{name}={value}" for name, value in arguments.items()))
+    print(f"{settings.algorithm}, preset {settings.preset}, shaping {settings.shaping}, answerer {settings.answerer}")
+    scores = summarise(rows)
+    print_table(
+        ["games", "play", *(name.replace("_", " ") for name in scores)],
+        [
+            [
+                str(len(rows)),
+                "greedy" if deterministic else "sampled",
+                *(f"{value:.3f}" for value in scores.values()),
+            ]
+        ],
+    )
+    if options.csv:
+        with options.csv.open("w", newline="", encoding="utf-8") as file:
+            writer = csv.DictWriter(file, list(rows[0]))
+            writer.writeheader()
+            writer.writerows(rows)
+
+
+def watch(options: argparse.Namespace) -> None:
+    from .experiments.watching import frames, save_gif
+
+    delay = number("--delay", options.delay, 0, 60)
+    model, settings, arguments, deterministic = _open_run(options)
+    shown = frames(model, settings.env, arguments, "rgb_array" if options.gif else "ansi", options.game, deterministic)
+    if options.gif:
+        save_gif(list(shown), options.gif, delay)
+        print(f"Saved {options.gif}.")
+        return
+    for frame in shown:
+        print(frame, end="\n\n", flush=True)
+        time.sleep(delay * sys.stdout.isatty())
+
+
+def show_speed(options: argparse.Namespace) -> None:
+    from tqdm import tqdm
+
+    from .experiments.training_speed import CASES, steps_per_cpu_second
+
+    rows = []
+    for name, case in tqdm(CASES.items(), unit="game", leave=False):
+        fast, paper = (
+            steps_per_cpu_second(case, preset, number("--seconds", options.seconds, 0.01)) for preset in PRESETS
+        )
+        rows.append([name, f"{fast:,.0f}", f"{paper:,.0f}", f"{fast / paper:.0f}x", f"{case.target}x"])
+    print_table(["training steps per CPU second", "fast, native", "paper, TextWorld", "ratio", "target"], rows)
+
+
+def _open_run(options: argparse.Namespace) -> tuple[Any, Any, dict[str, Any], bool]:
+    """The model, its settings, the game to play, and whether to play greedily."""
+    from .experiments import run_folder
+
+    model: Any = run_folder.load(options.run_folder, options.device)
+    settings, _ = run_folder.read_record(run_folder.find(options.run_folder))
+    arguments = {"split": "test", **settings.held_out_arguments(), **env_arguments(options, settings.env)}
+    way = _WAYS_TO_PLAY[options.play]
+    return model, settings, arguments, model.deterministic if way is None else way
+
+
+def _parse_assignment(assignment: str) -> dict[str, Any]:
+    """`options.gamma=0.9` as nested tables. The value is JSON, or else a bare word."""
+    path, equals, text = (part.strip() for part in assignment.partition("="))
+    if not (path and equals):
+        raise ValueError(f"--set {assignment!r} is not valid: write NAME=VALUE, as in options.gamma=0.9.")
+    try:
+        value = json.loads({"true": "true", "false": "false", "none": "null"}.get(text.lower(), text))
+    except json.JSONDecodeError:
+        value = text
+    for key in reversed(path.split(".")):
+        value = {key: value}
+    return dict(value)
+
+
+def main(argv: Sequence[str] | None = None) -> None:
+    parser = argparse.ArgumentParser("tw-agents", description="Train, score and watch agents for tw-envs.")
+    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+
+    command = commands.add_parser("train", help="train an agent into a run folder, or go on with one")
+    add_env_options(command)
+    command.add_argument("--out", type=Path, required=True, help="the run folder")
+    command.add_argument("--agent", help="reinforce, ppo, dqn, drqn, ... (default: the preset's first)")
+    command.add_argument("--preset", default="fast", help="fast (ours, the default) or paper")
+    command.add_argument("--steps", type=int, help="the budget, in steps of the game")
+    command.add_argument("--seed", type=int)
+    command.add_argument("--n-envs", type=int, help="games played at once")
+    command.add_argument("--start-from", metavar="RUN", help="begin with this run's weights")
+    command.add_argument("--set", action="append", default=[], metavar="NAME=VALUE", help="as in options.gamma=0.9")
+    command.add_argument("--device", default="auto", help="auto, cpu or cuda")
+    command.set_defaults(run=train, command=shlex.join(["tw-agents", *(sys.argv[1:] if argv is None else argv)]))
+
+    scoring = commands.add_parser("evaluate", help="score a run, by default on its game's test split")
+    scoring.add_argument("--seed", type=int, default=0)
+    scoring.add_argument("--csv", type=Path, help="also write a row for each game")
+    scoring.set_defaults(run=evaluate)
+    watching = commands.add_parser("watch", help="show a run playing one game")
+    watching.add_argument("--game", type=int, default=0, help="the game's index in the split")
+    watching.add_argument("--delay", type=float, default=0.7, help="seconds for each step")
+    watching.add_argument("--gif", type=Path, help="save a picture of each step here")
+    watching.set_defaults(run=watch)
+    for command in (scoring, watching):
+        command.add_argument("run_folder", metavar="RUN", help="a run folder, or the name of a shipped model")
+        command.add_argument("--play", choices=_WAYS_TO_PLAY, default="usual")
+        command.add_argument("--device", default="auto", help="auto, cpu or cuda")
+        add_env_options(command, with_id=False)
+
+    command = commands.add_parser("speed", help="measure training: preset fast against preset paper")
+    command.add_argument("--seconds", type=float, default=20, help="of CPU time for each measurement")
+    command.set_defaults(run=show_speed)
+
+    run(parser, argv)

@@ -1,0 +1,111 @@
+"""A trained model on disk: `run.json` and `weights.safetensors`. Loading one runs none of its code."""
+
+import json
+import os
+from dataclasses import asdict, replace
+from importlib import resources
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import torch as th
+from safetensors import SafetensorError
+from safetensors.torch import load as load_tensors
+from safetensors.torch import save as dump_tensors
+from stable_baselines3.common.base_class import BaseAlgorithm
+
+from tw_envs.checks import one_of
+
+from ..answerer import Answerer
+from ..networks.reading import vocabulary_of
+from .learners import make_envs, make_model
+from .settings import Settings
+
+FORMAT = 1
+RECORD, WEIGHTS = "run.json", "weights.safetensors"
+_PACKAGES = ("tw-envs", "gymnasium", "textworld", "stable-baselines3", "sb3-contrib", "torch", "numpy")
+
+
+def write_atomically(path: Path, content: bytes) -> None:
+    """Readers find the old file or the new one, whenever the writer is killed."""
+    draft = path.with_name(f".{path.name}.draft")
+    with draft.open("wb") as file:
+        file.write(content)
+        file.flush()
+        os.fsync(file.fileno())
+    draft.replace(path)
+
+
+def save(folder: Path, settings: Settings, model: BaseAlgorithm, answerer: Answerer | None, **notes: Any) -> None:
+    weights = _networks(model, answerer).state_dict()
+    record = {
+        "format": FORMAT,
+        "settings": asdict(settings),
+        "vocabulary": vocabulary_of(model.observation_space).hash,
+        "steps_done": model.num_timesteps,
+        "deterministic": getattr(model, "deterministic", False),
+        **notes,
+        "versions": {package: version(package) for package in _PACKAGES},
+    }
+    write_atomically(folder / WEIGHTS, dump_tensors({name: value.cpu().clone() for name, value in weights.items()}))
+    write_atomically(folder / RECORD, (json.dumps(record, indent=1) + "\n").encode())
+
+
+def load(run: str | os.PathLike[str], device: str = "auto") -> BaseAlgorithm:
+    """The model in a run folder, or a shipped one by name."""
+    folder = find(run)
+    settings, record = read_record(folder)
+    settings = replace(settings, env_arguments=settings.env_arguments | {"backend": "native"})
+    model = make_model(settings, make_envs(settings), device, seeded=False)
+    vocabulary = vocabulary_of(model.observation_space)
+    if record["vocabulary"] != vocabulary.hash:
+        raise ValueError(
+            f"The run in {folder} reads the vocabulary {record['vocabulary']}, but {settings.env} has "
+            f"{vocabulary.hash} here. Load it with the tw-envs that trained it, or train it again."
+        )
+    answerer = None if settings.answerer is None else Answerer(**settings.answerer)
+    if answerer is not None:
+        answerer.attach(model)
+    load_weights(folder, model, answerer)
+    model.num_timesteps = record["steps_done"]
+    model.deterministic = record["deterministic"]  # type: ignore[attr-defined]
+    return model
+
+
+def find(run: str | os.PathLike[str]) -> Path:
+    shipped = Path(str(resources.files("tw_agents.data"))) / "models"
+    names = sorted(record.parent.name for record in shipped.glob(f"*/{RECORD}"))
+    folder = shipped / run if run in names and not (Path(run) / RECORD).exists() else Path(run).expanduser()
+    if not folder.is_dir():
+        raise FileNotFoundError(f"{os.fspath(run)!r} is no run folder. The shipped models are {', '.join(names)}.")
+    return folder
+
+
+def read_record(folder: Path) -> tuple[Settings, dict[str, Any]]:
+    try:
+        record = json.loads((folder / RECORD).read_bytes())
+        one_of("format", record["format"], [FORMAT])
+        missing = {"vocabulary", "steps_done", "deterministic"} - record.keys()
+        if missing:
+            raise KeyError(*missing)
+        return Settings(**record["settings"]), record
+    except (OSError, ValueError, KeyError, TypeError) as error:
+        raise _damaged(folder / RECORD, error) from error
+
+
+def load_weights(folder: Path, model: BaseAlgorithm, answerer: Answerer | None) -> None:
+    try:
+        _networks(model, answerer).load_state_dict(load_tensors((folder / WEIGHTS).read_bytes()))
+    except (OSError, SafetensorError, RuntimeError) as error:
+        raise _damaged(folder / WEIGHTS, error) from error
+
+
+def _networks(model: BaseAlgorithm, answerer: Answerer | None) -> th.nn.Module:
+    return th.nn.ModuleDict({"policy": model.policy, **({"answerer": answerer.network} if answerer else {})})
+
+
+def _damaged(file: Path, error: Exception) -> ValueError:
+    return ValueError(
+        f"{file} is missing, damaged or made for another network or release ({type(error).__name__}: {error}). "
+        f"A run folder holds the {RECORD} and {WEIGHTS} that `tw-agents train` wrote: restore them or train again."
+    )

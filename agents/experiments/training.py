@@ -1,0 +1,168 @@
+"""Trains one run into its folder, and can take it up again exactly where it stopped."""
+
+import gc
+import time
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import torch as th
+from filelock import FileLock, Timeout
+from stable_baselines3.common.base_class import BaseAlgorithm
+from stable_baselines3.common.callbacks import BaseCallback
+from stable_baselines3.common.logger import configure
+from tqdm import tqdm
+
+import tw_envs
+
+from ..algorithms.dqn import WordDQN
+from ..answerer import Answerer
+from ..callbacks import EvalCurve, summarise
+from . import checkpoint, run_folder
+from .learners import make_envs, make_model
+from .settings import Settings
+
+TEMPERATURES = (0.003, 0.01, 0.03, 0.1, 0.3)
+
+
+@dataclass
+class Training:
+    """All that a run carries from one update to the next."""
+
+    settings: Settings
+    model: BaseAlgorithm
+    curve: EvalCurve
+    answerer: Answerer | None
+    episodes: int = 0
+    cpu_seconds: float = 0.0
+    notes: dict[str, Any] = field(default_factory=dict)
+
+    def save(self, folder: Path, finished: bool) -> None:
+        notes = {
+            "finished": finished,
+            **self.notes,
+            "cpu_seconds": round(self.cpu_seconds, 1),
+            "curve": self.curve.rows,
+        }
+        run_folder.save(folder, self.settings, self.model, self.answerer, **notes)
+
+
+def prepare(settings: Settings, device: str = "auto") -> Training:
+    model = make_model(settings, make_envs(settings), device)
+    answerer = None if settings.answerer is None else Answerer(**settings.answerer)
+    if answerer is not None:
+        answerer.attach(model)
+    if settings.start_from is not None:
+        run_folder.load_weights(run_folder.find(settings.start_from), model, answerer)
+    sets = {"valid": settings.held_out_arguments()}
+    return Training(
+        settings,
+        model,
+        EvalCurve(settings.env, sets, max(1, settings.steps // settings.validations)),
+        answerer,
+    )
+
+
+def train(
+    settings: Settings,
+    folder: Path,
+    device: str = "auto",
+    progress_bar: bool = False,
+    checkpoint_seconds: float = 60,
+    **notes: Any,
+) -> None:
+    """Does nothing if the folder holds this run, finished. After Ctrl-C the folder loads as a model."""
+    th.set_num_threads(1)  # the networks are too small to gain from more, and results then repeat exactly
+    training = prepare(settings, device)
+    training.notes = notes
+    folder.mkdir(parents=True, exist_ok=True)
+    try:
+        with FileLock(folder / ".lock", timeout=0):
+            if not _is_finished(settings, folder):
+                _run(checkpoint.restore(folder) or training, folder, progress_bar, checkpoint_seconds)
+    except Timeout:
+        raise ValueError(f"Another process is training in {folder}: wait for it, or choose another folder.") from None
+
+
+def _is_finished(settings: Settings, folder: Path) -> bool:
+    if not (folder / run_folder.RECORD).exists():
+        return False
+    stored, record = run_folder.read_record(folder)
+    if changed := [name for name, value in vars(settings).items() if getattr(stored, name) != value]:
+        raise ValueError(f"{folder} holds another run (it differs in {', '.join(changed)}): choose another folder.")
+    return bool(record.get("finished"))
+
+
+def _run(training: Training, folder: Path, progress_bar: bool, checkpoint_seconds: float) -> None:
+    settings, model = training.settings, training.model
+    model.set_logger(configure(str(folder / "tensorboard"), ["tensorboard"]))
+    training.save(folder, finished=False)
+    gc.freeze()  # or the collector keeps walking through all that torch has imported
+    with tqdm(
+        total=settings.steps,
+        initial=model.num_timesteps,
+        unit="step",
+        mininterval=1,
+        disable=not progress_bar,
+    ) as bar:
+        callbacks = [training.answerer, training.curve, _Keeper(training, folder, bar, checkpoint_seconds)]
+        try:
+            model.learn(
+                settings.steps - model.num_timesteps,
+                callback=[callback for callback in callbacks if callback is not None],
+                log_interval=100 if isinstance(model, WordDQN) else 1,
+                reset_num_timesteps=False,
+            )
+            if isinstance(model, WordDQN):
+                choose_temperature(model, settings)
+        except KeyboardInterrupt:
+            training.save(folder, finished=False)
+            raise
+        finally:
+            gc.unfreeze()
+            model.logger.close()
+            if model.env is not None:
+                model.env.close()
+    training.save(folder, finished=True)
+    checkpoint.discard(folder)
+
+
+def choose_temperature(model: WordDQN, settings: Settings) -> None:
+    """Give sampled play the temperature that does best on validation."""
+
+    def score(temperature: float) -> float:
+        model.temperature = temperature
+        arguments = {"split": "valid", "n_envs": 100, "deterministic": False, **settings.held_out_arguments()}
+        return summarise(tw_envs.evaluate(model, settings.env, **arguments))["success"]
+
+    model.temperature = max(TEMPERATURES, key=score)
+
+
+class _Keeper(BaseCallback):
+    """Counts episodes and time, moves the progress bar, and saves between updates."""
+
+    def __init__(self, training: Training, folder: Path, bar: Any, checkpoint_seconds: float) -> None:
+        super().__init__()
+        self._training, self._folder, self._bar, self._checkpoint_seconds = (
+            training,
+            folder,
+            bar,
+            checkpoint_seconds,
+        )
+        self._saved_at = time.monotonic()
+        self._cpu_offset = training.cpu_seconds - time.process_time()
+
+    def _on_rollout_start(self) -> None:
+        if time.monotonic() - self._saved_at >= self._checkpoint_seconds:
+            self._training.save(self._folder, finished=False)
+            checkpoint.store(self._folder, self._training)
+            self._saved_at = time.monotonic()
+
+    def _on_step(self) -> bool:
+        training = self._training
+        training.episodes += int(self.locals["dones"].sum())
+        training.cpu_seconds = self._cpu_offset + time.process_time()
+        if training.curve.rows:
+            self._bar.set_postfix_str(f"validation {training.curve.rows[-1]['success']:.3f}", refresh=False)
+        self._bar.update(min(self.num_timesteps, training.settings.steps) - self._bar.n)
+        return training.settings.episodes is None or training.episodes < training.settings.episodes

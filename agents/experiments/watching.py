@@ -1,0 +1,37 @@
+"""Shows an agent at play."""
+
+from collections.abc import Iterator
+from contextlib import closing
+from pathlib import Path
+from typing import Any
+
+import gymnasium as gym
+import numpy as np
+from PIL import Image
+from stable_baselines3.common.utils import set_random_seed
+
+
+def frames(
+    agent: Any, env_id: str, arguments: dict[str, Any], render_mode: str, game: int, deterministic: bool
+) -> Iterator[Any]:
+    """What the env renders at each step of one game. As text, a last frame tells how it ended."""
+    with closing(gym.make(env_id, render_mode=render_mode, **arguments)) as env:
+        observation, info = env.reset(seed=game, options={"game": game})
+        set_random_seed(game % 2**32)
+        yield env.render()
+        state, over = None, False
+        while not over:
+            action, state = agent.predict(observation, state=state, deterministic=deterministic)
+            observation, _, terminated, truncated, info = env.step(action)
+            over = terminated or truncated
+            yield env.render()
+        if render_mode == "ansi":
+            given = env.get_wrapper_attr("action_space").slots.get("answer")
+            answers = f" It answered {given[action[-1]]}, and the answer is {info['answer']}." if given else ""
+            yield f"The agent {'won' if info['is_success'] else 'lost'}.{answers}"
+
+
+def save_gif(pictures: list[Any], path: Path, seconds_per_step: float) -> None:
+    first, *rest = (Image.fromarray(np.asarray(picture)) for picture in pictures)
+    durations = [1000 * seconds_per_step] * len(rest) + [2500]
+    first.save(path, "GIF", save_all=True, append_images=rest, duration=durations, loop=0)

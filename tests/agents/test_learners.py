@@ -1,0 +1,196 @@
+"""Our learners and the stock ones: they learn, save and load, and keep their memory straight."""
+
+import gymnasium as gym
+import numpy as np
+import pytest
+import torch as th
+from playing import COIN, QAIT, assert_same, make
+from sb3_contrib import MaskablePPO, RecurrentPPO
+from stable_baselines3 import A2C, PPO
+from stable_baselines3.common.env_util import make_vec_env as stock_vec_env
+from stable_baselines3.common.vec_env import SubprocVecEnv
+
+import tw_agents
+import tw_envs
+from tw_agents.callbacks import summarise
+from tw_agents.experiments.presets import settings_for
+from tw_agents.experiments.training import prepare
+
+SMALL = {"level": 2, "max_steps": 4}  # chance wins under a tenth of these
+EXTRACTOR = {"features_extractor_class": tw_agents.TextExtractor}
+MEMORY = {"memory": 16, "trail": True}
+ON_POLICY = {"n_steps": 8, "batch_size": 128, "learning_rate": 3e-3, "gamma": 0.7, "n_epochs": 2, "seed": 0}
+Q = {"train_freq": 1, "learning_starts": 300, "learning_rate": 3e-3, "seed": 0}
+LEARNERS = {
+    "REINFORCE": lambda envs: tw_agents.REINFORCE("WordPolicy", envs, seed=0),
+    "REINFORCE with memory": lambda envs: tw_agents.REINFORCE("WordPolicy", envs, policy_kwargs=MEMORY, seed=0),
+    "WordPPO with memory": lambda envs: tw_agents.WordPPO("WordPolicy", envs, policy_kwargs=MEMORY, **ON_POLICY),
+    "WordDQN": lambda envs: tw_agents.WordDQN("WordQPolicy", envs, **Q),
+    "WordDQN with memory": lambda envs: tw_agents.WordDQN("WordQPolicy", envs, recurrent=True, batch_size=24, **Q),
+    "PPO": lambda envs: PPO(tw_agents.WordPolicy, envs, **ON_POLICY),
+    "A2C": lambda envs: A2C(tw_agents.WordPolicy, envs, n_steps=2, learning_rate=2e-3, gamma=0.7, ent_coef=0.05, seed=0),
+    "MaskablePPO": lambda envs: MaskablePPO("MultiInputPolicy", envs, policy_kwargs=EXTRACTOR, **ON_POLICY),
+}
+
+
+def success(model, env_id=COIN, **arguments):
+    return summarise(tw_envs.evaluate(model, env_id, split="valid", n_envs=50, games=50, **arguments))["success"]
+
+
+@pytest.mark.parametrize("name", LEARNERS)
+def test_it_learns_a_short_game_and_survives_save_and_load(name, tmp_path):
+    model = LEARNERS[name](tw_agents.make_vec_env(COIN, 32, games=200, **SMALL))
+    assert success(model, **SMALL) < 0.3
+    assert success(model.learn(8000), **SMALL) > 0.8
+    model.save(tmp_path / "model")
+    loaded = type(model).load(tmp_path / "model", tw_agents.make_vec_env(COIN, 2, **SMALL))
+    assert tw_envs.evaluate(loaded, COIN, games=20, **SMALL) == tw_envs.evaluate(model, COIN, games=20, **SMALL)
+    assert loaded.learn(50, reset_num_timesteps=False).num_timesteps > model.num_timesteps
+
+
+@pytest.mark.parametrize("agent", ["reinforce", "dqn", "drqn"])
+def test_coin_collectors_published_agents_learn_to_take_the_coin(agent):
+    game = {"level": 1, "max_steps": 2}
+    options = {"learning_rate": 3e-3} | ({} if agent == "reinforce" else {"learning_starts": 100, "train_freq": 1})
+    model = prepare(settings_for(COIN, agent, "paper", env_arguments=game, options=options)).model
+    assert success(model.learn(700), **game) > 0.9
+
+
+@pytest.mark.parametrize("agent", ["reinforce", "dqn", "ddqn", "rainbow"])
+def test_qaits_published_agents_learn_to_go_through_the_open_exit(agent):
+    """One game, two steps: the only reward to be had is the novelty of the right first command."""
+    game = {"games": 1, "max_steps": 2, "bonus": 1.0, "reward": "answer"}
+    small = {"features_extractor_kwargs": {"features_dim": 16, "word_dim": 8, "letter_dim": 4, "blocks": 1}}
+    options = {"learning_rate": 3e-3, "policy_kwargs": small}
+    if agent != "reinforce":
+        options |= {"learning_starts": 400, "batch_size": 16, "train_freq": 1, "rewarded_by": "step", "gamma": 0.1}
+    model = prepare(settings_for(QAIT, agent, "paper", env_arguments=game, options=options, answerer=None)).model
+    model.learn(1500)
+    env = make(QAIT, **game)
+    rewards = [env.step(model.predict(env.reset(seed=seed)[0], deterministic=True)[0])[1] for seed in range(10)]
+    assert np.mean(rewards) >= 0.8
+
+
+def test_the_answerer_learns_beside_a_stock_agent_and_fills_the_slot():
+    game = {"map": "random", "max_steps": 1}
+    model, answerer = PPO(tw_agents.WordPolicy, tw_agents.make_vec_env(QAIT, 32, **game), n_steps=64, n_epochs=1, seed=0), tw_agents.Answerer(episodes_per_update=4)
+    model.learn(4000, callback=answerer)
+    rows = tw_envs.evaluate(model, QAIT, games=300, n_envs=100, **game)
+    informed = [row["is_success"] for row in rows if row["sufficient_information"]]
+    assert len(informed) > 20
+    assert np.mean(informed) > 0.9
+
+
+def test_stock_policies_take_the_observations():
+    envs = stock_vec_env(f"tw_envs:{QAIT}", 2)
+    for model in (
+        PPO("MultiInputPolicy", envs, n_steps=16, batch_size=32),
+        MaskablePPO("MultiInputPolicy", envs, n_steps=16, batch_size=32, policy_kwargs=EXTRACTOR),
+        RecurrentPPO("MultiInputLstmPolicy", envs, n_steps=16, batch_size=32, n_epochs=1, policy_kwargs=EXTRACTOR),
+    ):
+        before = model.policy.parameters_to_vector()
+        change = model.learn(32).policy.parameters_to_vector() - before
+        assert np.isfinite(change).all()
+        assert change.any()
+
+
+def test_stock_ppo_says_that_it_cannot_carry_memory():
+    with pytest.raises(ValueError, match="WordPPO"):
+        PPO(tw_agents.WordPolicy, make(COIN), policy_kwargs={"memory": 8}).learn(1)
+
+
+@pytest.mark.parametrize("name", [name for name in LEARNERS if "memory" in name])
+def test_memory_is_cleared_only_where_an_episode_starts(name):
+    envs = tw_agents.make_vec_env(COIN, 2, seed=0)
+    model, observations = LEARNERS[name](envs), envs.reset()
+    _, fresh = model.predict(observations)
+    kept = [part.copy() for part in fresh]
+    _, later = model.predict(observations, fresh, episode_start=np.array([True, False]))
+    assert_same(fresh, kept)
+    np.testing.assert_allclose(later[0][0], fresh[0][0], atol=1e-6)
+    assert not np.allclose(later[0][1], fresh[0][1])
+
+
+def test_ppo_replays_its_rollout_with_the_memory_that_it_played_with():
+    envs = tw_agents.make_vec_env(QAIT, 4, max_steps=5)
+    model = tw_agents.WordPPO("WordPolicy", envs, 0.0, n_steps=12, batch_size=24, n_epochs=1, policy_kwargs=MEMORY)
+    for batch in model.learn(96).rollout_buffer.get(24):
+        values, log_prob, _ = model.policy.evaluate_actions(batch.observations, batch.actions)
+        th.testing.assert_close((values.flatten(), log_prob), (batch.old_values, batch.old_log_prob))
+
+
+def test_reinforce_adds_no_estimate_to_a_truncated_episode():
+    envs = tw_agents.make_vec_env(COIN, 2, max_steps=3, bonus=0)
+    episodes = tw_agents.REINFORCE("WordPolicy", envs, n_episodes=4).learn(1)._episodes
+    assert [episode["reward"].tolist() for episode in episodes] == [[0, 0, 0]] * 4
+
+
+def test_evaluate_plays_each_agent_its_own_way_and_repeats():
+    for name, deterministic in (("REINFORCE", False), ("WordDQN", True)):
+        model = LEARNERS[name](make(COIN))
+        before = th.get_rng_state()
+        first, again, other = (tw_envs.evaluate(model, COIN, level=1, games=30, seed=seed) for seed in (0, 0, 1))
+        assert first == again
+        assert (first == other) == deterministic == first[0]["deterministic"]
+        assert th.equal(th.get_rng_state(), before)
+        with pytest.raises(ValueError, match="trained on"):
+            tw_envs.evaluate(model, QAIT)
+
+
+def test_eval_curve():
+    curve = tw_agents.EvalCurve(COIN, {"short": {"level": 1, "games": 5}, "long": {"level": 9, "games": 5}}, every=64)
+    PPO(tw_agents.WordPolicy, tw_agents.make_vec_env(COIN, 4), n_steps=40, batch_size=80).learn(160, callback=curve)
+    assert [(row["steps"], row["set"]) for row in curve.rows] == [(n, s) for n in (64, 128, 160) for s in curve.sets]
+    assert [row["success"] for row in curve.rows[1::2]] == [0, 0, 0]
+
+
+@pytest.mark.parametrize(("env_id", "arguments"), [(COIN, {**SMALL, "games": 9}), (QAIT, {"max_steps": 4})])
+def test_our_vec_env_gives_the_stock_ones_transitions(env_id, arguments):
+    ours = tw_agents.make_vec_env(env_id, 3, seed=4, **arguments)
+    stock = stock_vec_env(env_id, 3, seed=4, env_kwargs=arguments)
+    assert_same(ours.reset(), stock.reset())
+    ours.action_space.seed(0)
+    for _ in range(60):
+        actions = np.array([ours.action_space.sample() for _ in range(3)])
+        results = ours.step(actions), stock.step(actions)
+        for info in (*results[0][3], *results[1][3]):
+            info["episode"] = int(info["episode"]["l"]) if "episode" in info else 0
+        assert_same(*results)
+        assert_same(ours.env_method("action_masks"), stock.env_method("action_masks"))
+
+
+@pytest.mark.parametrize("start_method", ["spawn", "forkserver"])
+def test_ids_are_found_in_subprocesses(start_method):
+    envs = SubprocVecEnv([lambda: gym.make("tw_envs:TW/CoinCollector-v0", games=1)], start_method)
+    assert_same(envs.reset()["text"][0], make(COIN, games=1).reset()[0]["text"])
+    envs.close()
+
+
+def test_shaping_pays_for_progress_once_and_for_informed_answers():
+    weights = {"game": 0, "seen": 1, "settled": 10, "informed": 100, "failure": -1000}
+    envs = tw_agents.ShapedReward(tw_agents.make_vec_env(QAIT, 1, split="valid"), **weights)
+
+    def rewards_of(commands):
+        envs.set_options({"game": game})
+        envs.reset()
+        return [envs.step(np.array(envs.env_method(*command)))[1].item() for command in commands]
+
+    twin = make(QAIT, split="valid")
+    game = next(index for index in range(99) if twin.reset(options={"game": index}) and not twin.progress().seen)
+    steps = 0
+    while twin.playing:
+        steps += bool(twin.step(twin.oracle_action()))
+    assert rewards_of([["oracle_action"]] * steps) == [0] * (steps - 2) + [11, 100]
+    assert rewards_of([["action_from", f"answer {twin.asked.answer}"]]) == [0]  # a lucky guess
+    assert rewards_of([["action_from", "answer kitchen"]]) == [-1000]
+    with pytest.raises(ValueError, match=r"'seen'.*'success'"):
+        tw_agents.ShapedReward(tw_agents.make_vec_env(COIN), seen=1)
+
+
+@pytest.mark.skipif(not th.cuda.is_available(), reason="needs a GPU")
+@pytest.mark.parametrize("preset", ["fast", "paper"])
+@pytest.mark.parametrize("agent", ["reinforce", "dqn", "rainbow"])
+def test_cuda(agent, preset):
+    training = prepare(settings_for(QAIT, agent, preset, n_envs=8), "cuda")
+    training.model.learn(1500, callback=training.answerer)
+    assert len(tw_envs.evaluate(training.model, QAIT, games=4)) == 4

@@ -1,0 +1,118 @@
+import numpy as np
+import pytest
+import torch as th
+from playing import COIN, QAIT, make
+from stable_baselines3.common.torch_layers import BaseFeaturesExtractor
+
+import tw_agents
+from tw_agents.networks.heads import draw
+from tw_agents.networks.trail import Trail, trail_words
+
+
+def policy_for(env, **options):
+    th.manual_seed(0)
+    policy = tw_agents.WordPolicy(env.observation_space, env.action_space, lambda _: 1e-3, **options)
+    for parameter in policy.heads.parameters():
+        parameter.data.normal_(0, 0.2)
+    return policy
+
+
+def log_probs(policy, observation, actions):
+    inputs = {key: th.as_tensor(part).repeat(len(actions), 1) for key, part in observation.items()}
+    return policy.evaluate_actions(inputs, th.as_tensor(np.array(actions)))[1].detach()
+
+
+@pytest.mark.parametrize("condition", ["sample", "logits", "none"])
+def test_only_sample_makes_the_noun_depend_on_the_verb_drawn(condition):
+    env = make(COIN)
+    policy = policy_for(env, condition=condition)
+    observation, _ = env.reset(seed=0)
+    joint = log_probs(policy, observation, [[verb, noun] for verb in range(2) for noun in range(5)]).exp().view(2, 5)
+    assert joint.sum().item() == pytest.approx(1)
+    assert th.allclose(joint, joint.sum(1).outer(joint.sum(0)), atol=1e-6) == (condition != "sample")
+
+    many = {key: np.tile(part, (4000, 1)) for key, part in observation.items()}
+    drawn = policy.predict(many)[0] @ [5, 1]
+    assert np.bincount(drawn, minlength=10) / 4000 == pytest.approx(joint.flatten().numpy(), abs=0.03)
+
+
+@pytest.mark.parametrize("condition", ["logits", "none"])
+def test_logits_feeds_the_verb_head_into_the_noun_head(condition):
+    env = make(COIN)
+    policy, observation = policy_for(env, condition=condition), env.reset(seed=0)[0]
+    before = log_probs(policy, observation, [[0, 0], [0, 1]]).diff()
+    policy.heads.words[0].direct.bias.data += th.tensor([3.0, -3.0])
+    unmoved = th.allclose(log_probs(policy, observation, [[0, 0], [0, 1]]).diff(), before, atol=1e-5)
+    assert unmoved == (condition == "none")
+
+
+def test_slots_that_a_verb_ignores_do_not_count():
+    env = make(QAIT)
+    policy, observation = policy_for(env), env.reset(seed=0)[0]
+    go, wait = env.action_from("go north"), env.action_from("answer shed")
+    same = log_probs(policy, observation, [go, go + np.array([0, 5, 0, 1]), wait, wait + np.array([0, 5, 1, 0])])
+    assert same[0] == pytest.approx(same[1].item())
+    assert same[2] == pytest.approx(same[3].item())
+
+
+def test_draw_never_picks_a_masked_word():
+    assert set(draw(th.tensor([[-1e9, 0.0, -1e9, 0.0, -1e9]]).repeat(5000, 1)).tolist()) == {1, 3}
+
+
+def test_the_compact_network_knows_a_made_up_name_by_its_match_alone():
+    env = make(QAIT, question="attribute")
+    policy, vocabulary = policy_for(env), env.vocabulary
+
+    def chance_of_taking(taken, asked, other):
+        text = vocabulary.encode(f"restart <|> There is a {asked} and a {other} on the floor. <|> hello")
+        observation = {"text": np.array(text), "goal": np.array(vocabulary.encode(f"is {asked} edible?"))}
+        observation["action_mask"] = np.ones(len(env.mask))
+        return log_probs(policy, observation, [env.action_from(f"take {taken}")]).item()
+
+    assert chance_of_taking("laping", "laping", "aque") == pytest.approx(chance_of_taking("pinic", "pinic", "tabalt"))
+    assert chance_of_taking("laping", "laping", "aque") != pytest.approx(chance_of_taking("aque", "laping", "aque"))
+
+
+@pytest.mark.parametrize("encoder", [tw_agents.TextExtractor, tw_agents.LstmExtractor, tw_agents.QANetExtractor])
+def test_a_reading_does_not_depend_on_the_rest_of_the_batch(encoder):
+    envs = tw_agents.make_vec_env(QAIT, 4, seed=0)
+    batch = {key: th.as_tensor(part).float() for key, part in envs.reset().items()}
+    for part in batch.values():
+        part[3] = 0  # as RecurrentPPO pads
+    extractor = encoder(envs.observation_space)
+    alone = th.cat([extractor({key: part[row : row + 1] for key, part in batch.items()}) for row in range(4)])
+    th.testing.assert_close(extractor(batch), alone, atol=1e-4, rtol=1e-4)
+
+
+def test_ones_own_extractor_gets_rows_of_ids():
+    class Shapes(BaseFeaturesExtractor):
+        def __init__(self, observation_space):
+            super().__init__(observation_space, 1)
+            self.seen = set()
+
+        def forward(self, observations):
+            self.seen.add(observations["text"].shape[1:])
+            return observations["text"][:, :1] / 1000
+
+    env = make(COIN, max_steps=5)
+    model = tw_agents.REINFORCE("WordPolicy", env, n_episodes=2, policy_kwargs={"features_extractor_class": Shapes})
+    assert model.learn(20).policy.body.encoder.seen == {env.observation_space["text"].shape}
+
+
+def test_the_trail_counts_words_by_place():
+    vocabulary = make(QAIT).vocabulary
+    trail = Trail(vocabulary)
+    tally = trail.blank(1)
+    texts = [
+        "restart <|> -= shed =- a closed door <|> hello",
+        "go east <|> -= shed =- a closed door <|> no",
+        "open door <|> -= shed =- an open door <|> you open door",
+        "go east <|> -= pantry =- a room <|> hello",
+        "go west <|> -= shed =- an open door <|> hello",
+    ]
+    for text in texts:
+        counts = np.expm1(trail.advance(tally, np.array([vocabulary.encode(text)]))[0]).round()
+    of = dict(zip(vocabulary.decode(trail_words(vocabulary)).split(), counts.T.tolist(), strict=False))
+    # Used here, left with, entered with, used anywhere.
+    assert [of["east"], of["west"], of["open"], of["north"]] == [[2, 1, 0, 2], [0, 0, 1, 1], [1, 0, 0, 1], [0, 0, 0, 0]]
+    assert counts[:, -1].tolist() == [3, 1, 1, 4]  # commands here, steps since a new place, entries, steps
