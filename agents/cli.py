@@ -14,10 +14,10 @@ import tw_envs
 from tw_envs.checks import number
 from tw_envs.command_line import add_env_options, env_arguments, print_table, run
 
+from .benchmark.cli import add_commands as add_benchmark_commands
 from .experiments.presets import PRESETS, settings_for
-from .experiments.settings import merged
+from .experiments.settings import WAYS_TO_PLAY, merged
 
-_WAYS_TO_PLAY = {"usual": None, "greedy": True, "sampled": False}
 
 
 def train(options: argparse.Namespace) -> None:
@@ -106,10 +106,10 @@ def _open_run(options: argparse.Namespace) -> tuple[Any, Any, dict[str, Any], bo
     """The model, its settings, the game to play, and whether to play greedily."""
     from .experiments import run_folder
 
-    model: Any = run_folder.load(options.run_folder, options.device)
+    model: Any = run_folder.load(options.run_folder, options.device, options.trusted)
     settings, _ = run_folder.read_record(run_folder.find(options.run_folder))
     arguments = {"split": "test", **settings.held_out_arguments(), **env_arguments(options, settings.env)}
-    way = _WAYS_TO_PLAY[options.play]
+    way = WAYS_TO_PLAY[options.play]
     return model, settings, arguments, model.deterministic if way is None else way
 
 
@@ -155,9 +155,12 @@ def main(argv: Sequence[str] | None = None) -> None:
     watching.set_defaults(run=watch)
     for command in (scoring, watching):
         command.add_argument("run_folder", metavar="RUN", help="a run folder, or the name of a shipped model")
-        command.add_argument("--play", choices=_WAYS_TO_PLAY, default="usual")
+        command.add_argument("--play", choices=WAYS_TO_PLAY, default="usual")
         command.add_argument("--device", default="auto", help="auto, cpu or cuda")
+        command.add_argument("--trusted", action="store_true", help="let the run import the classes that it names")
         add_env_options(command, with_id=False)
+
+    add_benchmark_commands(commands)
 
     command = commands.add_parser("speed", help="measure training: preset fast against preset paper")
     command.add_argument("--seconds", type=float, default=20, help="of CPU time for each measurement")

@@ -5,6 +5,7 @@ from .base_env import UNLIMITED, TextGameEnv
 from .batch import Batch
 from .evaluation import evaluate
 from .qait.scoring import Progress
+from .reference_play import references
 from .registry import GAMES, bare_id, default_arguments, env_maker, make_batch, register_games
 from .spaces import TextSpace, WordSpace
 from .text.vocabulary import Vocabulary
@@ -26,6 +27,7 @@ __all__ = [
     "env_maker",
     "evaluate",
     "make_batch",
+    "references",
 ]
 
 register_games()

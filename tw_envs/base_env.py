@@ -128,6 +128,10 @@ class TextGameEnv(gym.Env[Observation, Action], ABC):
     def oracle_obstacle(self) -> str | None:
         """Why the oracle can no longer succeed, or None if it can."""
 
+    def ceiling_action(self) -> Action:
+        """The next action of the best player who knows only what a player can."""
+        return self.oracle_action()
+
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Observation, dict[str, Any]]:
@@ -150,6 +154,11 @@ class TextGameEnv(gym.Env[Observation, Action], ABC):
         for key in options:
             one_of("reset option", key, ["game"])
         return whole_number("game", options["game"], 0, self.games - 1)
+
+    def every_game(self) -> range:
+        if self.games == UNLIMITED:
+            raise ValueError("split='train' has no end: say how many games to play, as in games=100.")
+        return range(self.games)
 
     def draw_game(self) -> int:
         return int(self.np_random.random() * self.games)

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from tqdm import tqdm
 
-from .base_env import UNLIMITED, TextGameEnv
+from .base_env import TextGameEnv
 from .batch import Batch
 from .checks import whole_number
 from .registry import env_maker
@@ -35,8 +35,6 @@ def evaluate(
     """
     make_env = env_maker(id, split=split, **arguments)
     example = make_env()
-    if example.games == UNLIMITED:
-        raise ValueError("split='train' has no end: say how many games to play, as in games=100.")
     _check_vocabulary(agent, example, id)
     if deterministic is None:
         deterministic = bool(getattr(agent, "deterministic", False))
@@ -49,7 +47,7 @@ def evaluate(
 
 def _play(agent: Any, batch: Batch, seed: int, deterministic: bool) -> Iterator[dict[str, Any]]:
     takes_masks = "action_masks" in inspect.signature(agent.predict).parameters
-    waiting = iter(range(batch.envs[0].games))
+    waiting = iter(batch.envs[0].every_game())
     state, idle = None, np.zeros(batch.size, np.bool_)
     starts = ~idle
     while True:

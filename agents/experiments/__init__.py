@@ -1,1 +1,1 @@
-"""Presets, runs, suites and reports."""
+"""Single runs: presets, training, and run folders."""

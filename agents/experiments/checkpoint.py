@@ -3,25 +3,26 @@
 It is a pickle, so it is read only when training goes on in a folder, never by `tw_agents.load`.
 """
 
+import inspect
 import io
 import pickle
 import random
 from pathlib import Path
 from typing import Any
 
-import cloudpickle
 import numpy as np
 import torch as th
 from stable_baselines3.common.callbacks import BaseCallback
 from stable_baselines3.common.logger import Logger
+from stable_baselines3.common.vec_env import VecEnvWrapper
 
-from .run_folder import write_atomically
+from ..files import write_atomically
 
 FORMAT = 1
 _FILE = f"checkpoint-v{FORMAT}.pickle"
 
 
-class _Pickler(cloudpickle.Pickler):
+class _Pickler(pickle.Pickler):
     """Leaves out what `learn` sets up anew: the logger, and a callback's view of the running frame."""
 
     def reducer_override(self, obj: Any) -> Any:
@@ -29,7 +30,14 @@ class _Pickler(cloudpickle.Pickler):
             return Logger, (None, [])
         if isinstance(obj, BaseCallback):
             return object.__new__, (type(obj),), {**vars(obj), "locals": {}, "globals": {}, "parent": None}
-        return super().reducer_override(obj)
+        if isinstance(obj, VecEnvWrapper):  # it keeps a list of its class's members, which cannot be pickled
+            state = {**vars(obj), "class_attributes": {}}
+            return object.__new__, (type(obj),), state, None, None, _revive_wrapper
+        return NotImplemented
+
+
+def _revive_wrapper(wrapper: VecEnvWrapper, state: dict[str, Any]) -> None:
+    vars(wrapper).update(state, class_attributes=dict(inspect.getmembers(type(wrapper))))
 
 
 def store(folder: Path, training: Any) -> None:

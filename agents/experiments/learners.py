@@ -11,11 +11,12 @@ from stable_baselines3.common.vec_env import VecEnv
 
 from tw_envs.checks import one_of
 
+from ..answerer import Answerer
 from ..networks.compact import TextExtractor
 from ..networks.policy import WordPolicy
 from ..shaping import ShapedReward
 from ..vec_env import make_vec_env
-from .settings import Settings
+from .settings import Settings, merged
 
 _STOCK_POLICY = {"policy_kwargs": {"features_extractor_class": TextExtractor}}
 
@@ -36,20 +37,44 @@ def make_envs(settings: Settings) -> VecEnv:
     return envs if settings.shaping is None else ShapedReward(envs, **settings.shaping)
 
 
-def make_model(settings: Settings, envs: VecEnv, device: str, seeded: bool = True) -> BaseAlgorithm:
-    """Unless `seeded` is false, SB3 seeds the global generators."""
+def make_model(settings: Settings, envs: VecEnv, device: str, seeded: bool = True, trusted: bool = True) -> BaseAlgorithm:
+    """Unless `seeded` is false, SB3 seeds the global generators. Only `trusted` settings may import classes."""
     one_of("device", device, ["auto", "cpu", *(["cuda"] if th.cuda.is_available() else []), *_gpus()])
-    path, fixed = LEARNERS[one_of("algorithm", settings.algorithm, LEARNERS)]
-    learner = resolve_name(path)
-    options = {**settings.options, **fixed}
-    options["policy_kwargs"] = settings.options.get("policy_kwargs", {}) | fixed.get("policy_kwargs", {})
-    _check_names("option", settings.options, learner, but=["policy", "env", "seed", "device", "tensorboard_log"])
+    if ":" in settings.algorithm:
+        learner, defaults = _imported(settings.algorithm, trusted), {"policy": WordPolicy}
+    else:
+        path, defaults = LEARNERS[one_of("algorithm", settings.algorithm, LEARNERS)]
+        learner = resolve_name(path)
+    _check_names("option", settings.options, learner, but=["env", "seed", "device", "tensorboard_log"])
+    options = merged({"policy_kwargs": {}, **defaults}, settings.options)
+    options["policy_kwargs"] = dict(options["policy_kwargs"])
+    for table, key in ((options, "policy"), (options["policy_kwargs"], "features_extractor_class")):
+        if isinstance(table.get(key), str) and ":" in table[key]:
+            table[key] = _imported(table[key], trusted)
     if isinstance(rate := options.get("learning_rate"), list):  # from the first to the second, linearly
-        options["learning_rate"] = LinearSchedule(*rate, end_fraction=1.0)  # type: ignore[misc]
+        options["learning_rate"] = LinearSchedule(rate[0], rate[-1], 1.0)
     try:
         return learner(env=envs, seed=settings.seed if seeded else None, device=device, **options)
-    except TypeError as error:
-        raise ValueError(f"{settings.algorithm} cannot be built from {settings.options}: {error}.") from error
+    except (TypeError, AssertionError) as error:  # SB3 refuses by assertion
+        raise ValueError(f"{settings.algorithm} cannot be built from {settings.options}: {error}") from error
+
+
+def make_answerer(settings: Settings, model: BaseAlgorithm) -> Answerer | None:
+    if settings.answerer is None:
+        return None
+    _check_names("answerer option", settings.answerer, Answerer, but=[])
+    answerer = Answerer(**settings.answerer)
+    answerer.attach(model)
+    return answerer
+
+
+def _imported(name: str, trusted: bool) -> Any:
+    if not trusted:
+        raise ValueError(f"This run names the class {name!r}. Importing it runs its code: pass trusted=True to allow it.")
+    try:
+        return resolve_name(name)
+    except (ImportError, AttributeError) as error:
+        raise ValueError(f"{name!r} cannot be imported ({error}): write module:Class, with the module in reach.") from error
 
 
 def _gpus() -> list[str]:
@@ -57,6 +82,9 @@ def _gpus() -> list[str]:
 
 
 def _check_names(kind: str, given: dict[str, Any], taker: type, but: list[str]) -> None:
-    valid = [name for name in inspect.signature(taker).parameters if name not in but and name[0] != "_"]
-    for name in given:
-        one_of(kind, name, valid)
+    parameters = inspect.signature(taker).parameters
+    if not any(each.kind is each.VAR_KEYWORD for each in parameters.values()):
+        for name in given:
+            one_of(kind, name, [each for each in parameters if each not in but and each[0] != "_"])
+    elif named := given.keys() & but:
+        raise ValueError(f"{kind}={named.pop()!r} is not valid: the run sets it.")

@@ -24,13 +24,22 @@ def agents_for(env_id: str, preset: str) -> dict[str, Any]:
 
 
 def settings_for(env_id: str, agent: str | None = None, preset: str = "fast", **changes: Any) -> Settings:
-    """The preset's shared settings, then the agent's, then `changes`. With no agent, the preset's first."""
+    """The preset's shared settings, then the agent's, then `changes`. With no agent, the preset's first.
+
+    An `algorithm` with no agent takes only the budget from the preset.
+    """
     env_id, agents = tw_envs.bare_id(env_id), agents_for(env_id, preset)
     for name in changes:
         one_of("setting", name, [each.name for each in fields(Settings) if each.name not in ("env", "preset")])
-    agent = next(iter(agents)) if agent is None else one_of("agent", agent.lower(), agents)
     shared = {key: value for key, value in _tables()[env_id][preset].items() if key != "agents"}
-    return Settings(env=env_id, preset=preset, **merged(merged(shared, _with_parents(agents, agent)), changes))
+    if agent is None and "algorithm" in changes:
+        base = {key: shared[key] for key in ("steps", "n_envs")}
+    else:
+        agent = next(iter(agents)) if agent is None else one_of("agent", str(agent).lower(), agents)
+        base = merged(shared, _with_parents(agents, agent))
+    # TOML has no null, so `false` switches off a preset's shaping, answerer or limit on episodes.
+    settings = {key: None if value is False else value for key, value in merged(base, changes).items()}
+    return Settings(env=env_id, preset=preset, **settings)
 
 
 def _with_parents(agents: dict[str, Any], agent: str) -> dict[str, Any]:

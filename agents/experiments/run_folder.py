@@ -2,8 +2,7 @@
 
 import json
 import os
-from dataclasses import asdict, replace
-from importlib import resources
+from dataclasses import asdict
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -17,23 +16,14 @@ from stable_baselines3.common.base_class import BaseAlgorithm
 from tw_envs.checks import one_of
 
 from ..answerer import Answerer
+from ..files import DATA, write_atomically, write_json
 from ..networks.reading import vocabulary_of
-from .learners import make_envs, make_model
+from .learners import make_answerer, make_envs, make_model
 from .settings import Settings
 
 FORMAT = 1
 RECORD, WEIGHTS = "run.json", "weights.safetensors"
 _PACKAGES = ("tw-envs", "gymnasium", "textworld", "stable-baselines3", "sb3-contrib", "torch", "numpy")
-
-
-def write_atomically(path: Path, content: bytes) -> None:
-    """Readers find the old file or the new one, whenever the writer is killed."""
-    draft = path.with_name(f".{path.name}.draft")
-    with draft.open("wb") as file:
-        file.write(content)
-        file.flush()
-        os.fsync(file.fileno())
-    draft.replace(path)
 
 
 def save(folder: Path, settings: Settings, model: BaseAlgorithm, answerer: Answerer | None, **notes: Any) -> None:
@@ -48,32 +38,28 @@ def save(folder: Path, settings: Settings, model: BaseAlgorithm, answerer: Answe
         "versions": {package: version(package) for package in _PACKAGES},
     }
     write_atomically(folder / WEIGHTS, dump_tensors({name: value.cpu().clone() for name, value in weights.items()}))
-    write_atomically(folder / RECORD, (json.dumps(record, indent=1) + "\n").encode())
+    write_json(folder / RECORD, record)
 
 
-def load(run: str | os.PathLike[str], device: str = "auto") -> BaseAlgorithm:
-    """The model in a run folder, or a shipped one by name."""
+def load(run: str | os.PathLike[str], device: str = "auto", trusted: bool = False) -> BaseAlgorithm:
+    """The model in a run folder, or a shipped one by name. Only a `trusted` one may name classes to import."""
     folder = find(run)
     settings, record = read_record(folder)
-    settings = replace(settings, env_arguments=settings.env_arguments | {"backend": "native"})
-    model = make_model(settings, make_envs(settings), device, seeded=False)
+    model = make_model(settings, make_envs(settings), device, seeded=False, trusted=trusted)
     vocabulary = vocabulary_of(model.observation_space)
     if record["vocabulary"] != vocabulary.hash:
         raise ValueError(
             f"The run in {folder} reads the vocabulary {record['vocabulary']}, but {settings.env} has "
             f"{vocabulary.hash} here. Load it with the tw-envs that trained it, or train it again."
         )
-    answerer = None if settings.answerer is None else Answerer(**settings.answerer)
-    if answerer is not None:
-        answerer.attach(model)
-    load_weights(folder, model, answerer)
+    load_weights(folder, model, make_answerer(settings, model))
     model.num_timesteps = record["steps_done"]
     model.deterministic = record["deterministic"]  # type: ignore[attr-defined]
     return model
 
 
 def find(run: str | os.PathLike[str]) -> Path:
-    shipped = Path(str(resources.files("tw_agents.data"))) / "models"
+    shipped = DATA / "models"
     names = sorted(record.parent.name for record in shipped.glob(f"*/{RECORD}"))
     folder = shipped / run if run in names and not (Path(run) / RECORD).exists() else Path(run).expanduser()
     if not folder.is_dir():

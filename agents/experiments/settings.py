@@ -7,11 +7,13 @@ from typing import Any
 import tw_envs
 from tw_envs.checks import whole_number
 
+WAYS_TO_PLAY = {"usual": None, "greedy": True, "sampled": False}  # as `deterministic`
+
 
 @dataclass(frozen=True)
 class Settings:
     env: str
-    algorithm: str  # a key of `learners.LEARNERS`
+    algorithm: str  # a key of `learners.LEARNERS`, or "module:Class"
     preset: str  # the preset that these settings began from
     steps: int
     n_envs: int
@@ -24,6 +26,7 @@ class Settings:
     start_from: str | None = None  # a run whose weights training begins with
     validation: dict[str, Any] = field(default_factory=dict)  # env arguments that differ on validation
     validations: int = 10  # how many times during training
+    curves: dict[str, dict[str, Any]] = field(default_factory=dict)  # more sets to validate on, by name
 
     def __post_init__(self) -> None:
         whole_number("steps", self.steps, 1)
@@ -33,7 +36,15 @@ class Settings:
         if self.episodes is not None:
             whole_number("episodes", self.episodes, 1)
         tw_envs.env_maker(self.env, **self.env_arguments)()
-        tw_envs.env_maker(self.env, **self.held_out_arguments())()
+        for arguments in self.validation_sets().values():
+            tw_envs.env_maker(self.env, **arguments)()
+
+    def validation_sets(self) -> dict[str, dict[str, Any]]:
+        return {name: self.held_out_arguments() | each for name, each in {"valid": {}, **self.curves}.items()}
+
+    def differences(self, stored: Mapping[str, Any]) -> list[str]:
+        """The settings that a stored record has other values for."""
+        return [name for name, value in vars(Settings(**stored)).items() if getattr(self, name) != value]
 
     def held_out_arguments(self) -> dict[str, Any]:
         """The game to score on. The training pool is not passed on, and the engines give the same games."""

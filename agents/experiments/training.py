@@ -19,7 +19,7 @@ from ..algorithms.dqn import WordDQN
 from ..answerer import Answerer
 from ..callbacks import EvalCurve, summarise
 from . import checkpoint, run_folder
-from .learners import make_envs, make_model
+from .learners import make_answerer, make_envs, make_model
 from .settings import Settings
 
 TEMPERATURES = (0.003, 0.01, 0.03, 0.1, 0.3)
@@ -47,20 +47,12 @@ class Training:
         run_folder.save(folder, self.settings, self.model, self.answerer, **notes)
 
 
-def prepare(settings: Settings, device: str = "auto") -> Training:
+def build(settings: Settings, device: str = "auto") -> Training:
+    th.set_num_threads(1)  # the networks are too small to gain from more, and results then repeat exactly
     model = make_model(settings, make_envs(settings), device)
-    answerer = None if settings.answerer is None else Answerer(**settings.answerer)
-    if answerer is not None:
-        answerer.attach(model)
-    if settings.start_from is not None:
-        run_folder.load_weights(run_folder.find(settings.start_from), model, answerer)
-    sets = {"valid": settings.held_out_arguments()}
-    return Training(
-        settings,
-        model,
-        EvalCurve(settings.env, sets, max(1, settings.steps // settings.validations)),
-        answerer,
-    )
+    answerer = make_answerer(settings, model)
+    every = max(1, settings.steps // settings.validations)
+    return Training(settings, model, EvalCurve(settings.env, settings.validation_sets(), every), answerer)
 
 
 def train(
@@ -69,12 +61,18 @@ def train(
     device: str = "auto",
     progress_bar: bool = False,
     checkpoint_seconds: float = 60,
+    siblings: Path | None = None,
     **notes: Any,
 ) -> None:
-    """Does nothing if the folder holds this run, finished. After Ctrl-C the folder loads as a model."""
-    th.set_num_threads(1)  # the networks are too small to gain from more, and results then repeat exactly
-    training = prepare(settings, device)
+    """Does nothing if the folder holds this run, finished. After Ctrl-C the folder loads as a model.
+
+    `settings.start_from` is looked for in `siblings` first.
+    """
+    training = build(settings, device)
     training.notes = notes
+    if (start := settings.start_from) is not None:
+        source = siblings / start if siblings and (siblings / start).is_dir() else run_folder.find(start)
+        run_folder.load_weights(source, training.model, training.answerer)
     folder.mkdir(parents=True, exist_ok=True)
     try:
         with FileLock(folder / ".lock", timeout=0):
@@ -87,8 +85,8 @@ def train(
 def _is_finished(settings: Settings, folder: Path) -> bool:
     if not (folder / run_folder.RECORD).exists():
         return False
-    stored, record = run_folder.read_record(folder)
-    if changed := [name for name, value in vars(settings).items() if getattr(stored, name) != value]:
+    _, record = run_folder.read_record(folder)
+    if changed := settings.differences(record["settings"]):
         raise ValueError(f"{folder} holds another run (it differs in {', '.join(changed)}): choose another folder.")
     return bool(record.get("finished"))
 
@@ -136,6 +134,17 @@ def choose_temperature(model: WordDQN, settings: Settings) -> None:
         return summarise(tw_envs.evaluate(model, settings.env, **arguments))["success"]
 
     model.temperature = max(TEMPERATURES, key=score)
+
+
+class StopAfter(BaseCallback):
+    """Ends training at the first step after so many CPU seconds."""
+
+    def __init__(self, seconds: float) -> None:
+        super().__init__()
+        self._deadline = time.process_time() + seconds
+
+    def _on_step(self) -> bool:
+        return time.process_time() < self._deadline
 
 
 class _Keeper(BaseCallback):

@@ -3,10 +3,8 @@
 import time
 from typing import Any, NamedTuple
 
-import torch as th
-
 from .presets import settings_for
-from .training import prepare
+from .training import build
 
 _POOL = 10  # games that the TextWorld engine compiles, before the clock starts
 
@@ -25,9 +23,8 @@ CASES = {
 
 def steps_per_cpu_second(case: Case, preset: str, seconds: float) -> float:
     """Both presets train REINFORCE on one thread. Compiling and the first updates are not timed."""
-    th.set_num_threads(1)
     arguments = case.arguments | ({"backend": "textworld", "games": _POOL} if preset == "paper" else {})
-    training = prepare(settings_for(case.env, "reinforce", preset, env_arguments=arguments), "cpu")
+    training = build(settings_for(case.env, "reinforce", preset, env_arguments=arguments), "cpu")
     model, envs = training.model, training.model.get_env()
     assert envs is not None
     for game in range(_POOL):

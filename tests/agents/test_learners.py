@@ -14,7 +14,7 @@ import tw_agents
 import tw_envs
 from tw_agents.callbacks import summarise
 from tw_agents.experiments.presets import settings_for
-from tw_agents.experiments.training import prepare
+from tw_agents.experiments.training import build
 
 SMALL = {"level": 2, "max_steps": 4}  # chance wins under a tenth of these
 EXTRACTOR = {"features_extractor_class": tw_agents.TextExtractor}
@@ -52,7 +52,7 @@ def test_it_learns_a_short_game_and_survives_save_and_load(name, tmp_path):
 def test_coin_collectors_published_agents_learn_to_take_the_coin(agent):
     game = {"level": 1, "max_steps": 2}
     options = {"learning_rate": 3e-3} | ({} if agent == "reinforce" else {"learning_starts": 100, "train_freq": 1})
-    model = prepare(settings_for(COIN, agent, "paper", env_arguments=game, options=options)).model
+    model = build(settings_for(COIN, agent, "paper", env_arguments=game, options=options)).model
     assert success(model.learn(700), **game) > 0.9
 
 
@@ -64,7 +64,7 @@ def test_qaits_published_agents_learn_to_go_through_the_open_exit(agent):
     options = {"learning_rate": 3e-3, "policy_kwargs": small}
     if agent != "reinforce":
         options |= {"learning_starts": 400, "batch_size": 16, "train_freq": 1, "rewarded_by": "step", "gamma": 0.1}
-    model = prepare(settings_for(QAIT, agent, "paper", env_arguments=game, options=options, answerer=None)).model
+    model = build(settings_for(QAIT, agent, "paper", env_arguments=game, options=options, answerer=None)).model
     model.learn(1500)
     env = make(QAIT, **game)
     rewards = [env.step(model.predict(env.reset(seed=seed)[0], deterministic=True)[0])[1] for seed in range(10)]
@@ -191,6 +191,6 @@ def test_shaping_pays_for_progress_once_and_for_informed_answers():
 @pytest.mark.parametrize("preset", ["fast", "paper"])
 @pytest.mark.parametrize("agent", ["reinforce", "dqn", "rainbow"])
 def test_cuda(agent, preset):
-    training = prepare(settings_for(QAIT, agent, preset, n_envs=8), "cuda")
+    training = build(settings_for(QAIT, agent, preset, n_envs=8), "cuda")
     training.model.learn(1500, callback=training.answerer)
     assert len(tw_envs.evaluate(training.model, QAIT, games=4)) == 4

@@ -42,7 +42,7 @@ def test_evaluate_and_watch(run, tmp_path, capsys):
 @pytest.mark.parametrize("preset", PRESETS)
 def test_every_preset_builds_and_loads_back(env_id, preset, tmp_path):
     for agent in agents_for(env_id, preset):
-        prepared = training.prepare(settings_for(env_id, agent, preset, **SMALL))
+        prepared = training.build(settings_for(env_id, agent, preset, **SMALL))
         prepared.save(tmp_path, finished=False)
         results = [tw_envs.evaluate(model, env_id, games=2, max_steps=3) for model in (prepared.model, tw_agents.load(tmp_path))]
         assert results[0] == results[1]
@@ -70,7 +70,7 @@ def test_a_run_that_was_cut_off_ends_as_an_unbroken_one(env_id, agent, options, 
         patch.setattr(checkpoint, "store", store_and_die)
         with pytest.raises(MemoryError):
             training.train(settings, tmp_path / "broken", checkpoint_seconds=0)
-    monkeypatch.setattr(training, "prepare", lambda *_: training.Training(*[None] * 4))  # no fresh start
+    monkeypatch.setattr(training, "build", lambda *_: training.Training(*[None] * 4))  # no fresh start
     training.train(settings, tmp_path / "broken")
     whole, broken = (load_file(tmp_path / name / run_folder.WEIGHTS) for name in ("whole", "broken"))
     assert all((whole[name] == broken[name]).all() for name in whole)
@@ -117,7 +117,7 @@ def name_foreign_code(folder):
         (lambda folder: (folder / "weights.safetensors").write_bytes(b"\0" * 99), "weights.safetensors is missing"),
         (edit_record(format=99), "format=99 is not valid: choose from 1"),
         (edit_record(vocabulary="feedface"), "vocabulary feedface, but TW/CoinCollector-v0 has"),
-        (name_foreign_code, "algorithm='os:system' is not valid"),
+        (name_foreign_code, "names the class 'os:system'"),
     ],
 )
 def test_a_damaged_run_is_refused_by_name(run, tmp_path, damage, message):

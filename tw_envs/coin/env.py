@@ -10,13 +10,14 @@ from ..checks import one_of, whole_number
 from ..engines.interface import Command
 from ..engines.textworld.engine import MAX_ROOMS
 from ..spaces import WordSpace
-from ..world.description import DIRECTIONS, INVENTORY, World
+from ..world.description import DIRECTIONS, INVENTORY, NO_EXIT, World
 from ..world.routes import directions_to, distances_from
 from . import wording
 from .generator import COIN, DEAD_ENDS, generate
 from .wording import NOUNS, VERBS
 
 MAX_LEVEL = 10_000
+_CLOCKWISE = ("north", "east", "south", "west")
 
 
 class CoinCollectorEnv(TextGameEnv):
@@ -110,6 +111,16 @@ class CoinCollectorEnv(TextGameEnv):
     def oracle_action(self) -> Action:
         direction = directions_to(self.engine.world, self.level - 1).get(self.engine.state.room)
         return self.action_from("take coin" if direction is None else f"go {DIRECTIONS[direction]}")
+
+    def ceiling_action(self) -> Action:
+        """Depth-first search: leave by the next exit clockwise from the way in. The map is a tree."""
+        room = self.engine.state.room
+        if room == self.level - 1:
+            return self.action_from("take coin")
+        exits = [self.engine.world.exits[room][DIRECTIONS.index(word)] for word in _CLOCKWISE]
+        way_in = exits.index(self.trail[-2]) if len(self.trail) > 1 else -1
+        way_out = next(way % 4 for way in range(way_in + 1, way_in + 5) if exits[way % 4] != NO_EXIT)
+        return self.action_from(f"go {_CLOCKWISE[way_out]}")
 
     def oracle_obstacle(self) -> str | None:
         state, steps_left = self.engine.state, self.max_steps - self.steps

@@ -14,7 +14,7 @@ from .actions import WAIT, MaskMaker, action_of, action_space, command_of, verbs
 from .generator import QAitWorld, generate
 from .maps import MAPS
 from .oracle import NoEvidenceError, Oracle
-from .questions import ANSWERS, QUESTIONS, VARIANTS, possible_answers
+from .questions import ANSWERS, QUESTIONS, VARIANTS, is_false_no, possible_answers
 from .scoring import OriginalScore, Progress, StrictScore
 
 
@@ -130,6 +130,10 @@ class QAitEnv(TextGameEnv):
         except NoEvidenceError:
             command = None
         return self.action_from(str(command) if command else f"answer {self.asked.answer}")
+
+    def ceiling_action(self) -> Action:
+        """A truthful player, who loses where the original variant's label is false."""
+        return self.action_from("answer yes") if is_false_no(self.asked, self.engine.world) else self.oracle_action()
 
     def oracle_obstacle(self) -> str | None:
         try:

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from ..dice import Dice
-from ..world.description import DOORWAY, HOLDERS, INVENTORY, room_with
+from ..world.description import DOORWAY, HOLDERS, INVENTORY, World, room_with
 from .catalogue import ASKABLE_NAMES, ATTRIBUTES, BY_KIND, ROOMS, THINGS
 from .generator import QAitWorld
 
@@ -37,6 +37,11 @@ def possible_answers(question: str, variant: str) -> tuple[str, ...]:
     if question != "location":
         return _YES_NO
     return _PLACES + _HOLDER_NOUNS if variant == "strict" else _PLACES
+
+
+def is_false_no(question: Question, world: World) -> bool:
+    """Whether the label denies a door that is there, or a "key" beside a brass key."""
+    return question.thing is None and any(question.name in (thing.name, thing.noun) for thing in world.things)
 
 
 def ask_location(dice: Dice, world: QAitWorld, variant: str) -> Question:

@@ -10,6 +10,7 @@ from tqdm import tqdm
 from ..world.description import DOORWAY, HOLDERS, INVENTORY, NO_EXIT
 from .env import QAitEnv
 from .generator import QAitWorld
+from .questions import is_false_no
 
 # Measured on the generator of Yuan et al. (2019), MIT licence: the mean on the fixed map and on random
 # maps, over 2,000 worlds of each kind. The first text's length comes from 20 games.
@@ -110,6 +111,6 @@ def _measure_question(env: QAitEnv) -> Iterator[tuple[str, float]]:
     yield "answer is inventory", asked.answer == "inventory"
     yield "asks for a holder", kind in HOLDERS
     yield "asks about food", kind == "food"
-    yield "false no", kind is None and any(asked.name in (thing.name, thing.noun) for thing in world.things)
+    yield "false no", is_false_no(asked, world)
     yield "things", len(world.things) - world.places.count(DOORWAY)
     yield "made-up names", len(world.renamed)

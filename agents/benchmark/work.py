@@ -1,0 +1,57 @@
+"""What a worker does for one job, here or on a cluster."""
+
+import sys
+import threading
+import time
+from dataclasses import asdict
+from pathlib import Path
+
+from filelock import FileLock
+
+import tw_envs
+
+from ..experiments import run_folder, training
+from ..experiments.scoring import score
+from ..experiments.settings import Settings
+from .folder import Folder
+from .suite import Job, game_of
+
+# Runs draw from the process's global generators, so a worker with several threads takes them in turn.
+_ONE_AT_A_TIME = threading.Lock()
+_TRIAL_SECONDS = 1.5
+
+
+def find_own_modules(home: Path) -> None:
+    if str(home) not in sys.path:
+        sys.path.append(str(home))
+
+
+def run_job(job: Job, folder: Folder, home: Path, device: str, command: str) -> None:
+    find_own_modules(home)
+    run = folder.runs / job.name
+    run.mkdir(parents=True, exist_ok=True)
+    # A worker of a command that was killed may still be on this job: wait for it.
+    with _ONE_AT_A_TIME, FileLock(run / ".job.lock"):
+        if folder.result_file(job.name).exists():
+            return
+        training.train(job.settings, run, device, siblings=folder.runs, command=command)
+        model, (_, record) = run_folder.load(run, device, trusted=True), run_folder.read_record(run)
+        scores = {name: score(model, job.settings.env, **arguments) for name, arguments in job.evaluations.items()}
+        kept = {key: record[key] for key in ("steps_done", "cpu_seconds", "curve", "versions")}
+        folder.write(folder.result_file(job.name), {**asdict(job), "scores": scores, **kept})
+
+
+def score_references(job: Job, folder: Folder) -> None:
+    """The random agent and the ceiling, on the sets of the job's task."""
+    scores = {name: tw_envs.references(job.settings.env, **game_of(each)) for name, each in job.evaluations.items()}
+    record = {"task": job.task, "agent": job.agent, "evaluations": job.evaluations, "scores": scores}
+    folder.write(folder.references_file(job.task), record)
+
+
+def steps_per_second(settings: Settings, device: str) -> float:
+    """Train for a moment. This is also where a pairing that cannot work shows itself."""
+    prepared = training.build(settings, device)
+    started = time.perf_counter()
+    brief = training.StopAfter(_TRIAL_SECONDS)
+    prepared.model.learn(settings.steps, callback=[each for each in (prepared.answerer, brief) if each])
+    return prepared.model.num_timesteps / (time.perf_counter() - started)
