@@ -6,7 +6,8 @@ TORCH ?= torch==2.13.0
 .PHONY: demo test install
 
 demo: install
-	$(BIN)/python examples/value_against_policy.py
+	$(BIN)/tw-agents benchmark demo --out runs/demo
+	$(BIN)/tw-agents report runs/demo
 
 test: install
 	$(BIN)/ruff check .

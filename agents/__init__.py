@@ -4,13 +4,20 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from .algorithms.cloning import Cloning
     from .algorithms.dqn import WordDQN
     from .algorithms.ppo import WordPPO
     from .algorithms.reinforce import REINFORCE
+    from .aliasing import probe_aliasing
     from .answerer import Answerer
     from .callbacks import EvalCurve
     from .experiments.run_folder import load
+    from .features.auxiliary import feature_expectations
+    from .features.expectations import SarsaEstimator
+    from .features.scirl import fit_reward
+    from .features.vectors import word_vectors
     from .networks.compact import TextExtractor
+    from .networks.history_policy import HistoryPolicy
     from .networks.lstm import LstmExtractor
     from .networks.policy import WordPolicy
     from .networks.q_policy import WordQPolicy
@@ -21,6 +28,13 @@ if TYPE_CHECKING:
 # Torch takes seconds to import, so each name is fetched on first use and `tw-agents --help` stays quick.
 _HOMES = {
     "Answerer": ".answerer",
+    "Cloning": ".algorithms.cloning",
+    "HistoryPolicy": ".networks.history_policy",
+    "SarsaEstimator": ".features.expectations",
+    "feature_expectations": ".features.auxiliary",
+    "fit_reward": ".features.scirl",
+    "probe_aliasing": ".aliasing",
+    "word_vectors": ".features.vectors",
     "EvalCurve": ".callbacks",
     "LstmExtractor": ".networks.lstm",
     "QANetExtractor": ".networks.qanet",
@@ -37,17 +51,24 @@ _HOMES = {
 __all__ = [
     "REINFORCE",
     "Answerer",
+    "Cloning",
     "EvalCurve",
+    "HistoryPolicy",
     "LstmExtractor",
     "QANetExtractor",
+    "SarsaEstimator",
     "ShapedReward",
     "TextExtractor",
     "WordDQN",
     "WordPPO",
     "WordPolicy",
     "WordQPolicy",
+    "feature_expectations",
+    "fit_reward",
     "load",
     "make_vec_env",
+    "probe_aliasing",
+    "word_vectors",
 ]
 
 

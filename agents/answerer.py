@@ -18,8 +18,7 @@ from torch import nn
 from tw_envs import WordSpace
 from tw_envs.checks import one_of, whole_number
 
-from .algorithms.episodes import join, trim
-from .networks.base_policy import Arrays
+from .episodes import Arrays, join, trim
 from .networks.body import ENCODERS, Body
 from .networks.heads import ANSWER_SLOT, MASKED, WordHead
 from .networks.reading import vocabulary_of

@@ -1,46 +1,45 @@
-"""Callbacks that serve any SB3 agent."""
+"""Scores any SB3 agent while it trains."""
 
 from collections.abc import Mapping
 from typing import Any
 
-import numpy as np
 from stable_baselines3.common.callbacks import BaseCallback
 
 import tw_envs
 from tw_envs.checks import whole_number
 
+from .aliasing import key_distances, probe_aliasing
+from .scoring import score
 
-def summarise(rows: list[dict[str, Any]]) -> dict[str, float]:
-    """The means of what `tw_envs.evaluate` returns."""
-    columns = {
-        "success": "is_success",
-        "steps_played": "steps",
-        "sufficient_information": "sufficient_information",
-    }
-    return {name: float(np.mean([row[key] for row in rows])) for name, key in columns.items() if key in rows[0]}
+_NOT_FOR_THE_ENV = {"n_envs", "seed", "deterministic", "imitation"}
 
 
 class EvalCurve(BaseCallback):
     """Scores the agent on several sets every so many steps, and when training ends.
 
-    `sets` maps a name to arguments of `tw_envs.evaluate`; the split is "valid" unless they say otherwise.
-    Scores are logged as `eval/<name>`, and `rows` keeps them: `steps`, `set`, `success` and more.
+    `sets` maps a name to arguments of `tw_envs.evaluate`, and `imitation` for `tw_envs.imitation_scores` as well.
+    The split is "valid" unless they say otherwise. Scores are logged as `eval/<name>`, and `rows` keeps them:
+    `steps`, `set`, `success` and more. With `aliasing`, the first set's rows also hold the probe's key distances.
     """
 
-    def __init__(self, id: str, sets: Mapping[str, Mapping[str, Any]], every: int = 20_000) -> None:
+    def __init__(
+        self, id: str, sets: Mapping[str, Mapping[str, Any]], every: int = 20_000, aliasing: bool = False
+    ) -> None:
         super().__init__()
         self.id = id
-        self.sets = {name: {"split": "valid", "n_envs": 100, **arguments} for name, arguments in sets.items()}
+        self.sets = {name: {"split": "valid", **arguments} for name, arguments in sets.items()}
         self.every = whole_number("every", every, 1)
+        self.aliasing = aliasing
         self.rows: list[dict[str, Any]] = []
-        self._scored_at: int | None = None
+        self._scored_at = 0
         for arguments in self.sets.values():  # fail now, and not after the first stretch of training
-            tw_envs.env_maker(
-                id, **{key: arguments[key] for key in arguments.keys() - {"n_envs", "seed", "deterministic"}}
-            )()
+            tw_envs.env_maker(id, **{key: arguments[key] for key in arguments.keys() - _NOT_FOR_THE_ENV})()
+
+    def _on_training_start(self) -> None:
+        self._scored_at = min(self._scored_at, self.num_timesteps)
 
     def _on_step(self) -> bool:
-        if self.num_timesteps // self.every > (self._scored_at or 0) // self.every:
+        if self.num_timesteps // self.every > self._scored_at // self.every:
             self._score()
         return True
 
@@ -51,7 +50,14 @@ class EvalCurve(BaseCallback):
 
     def _score(self) -> None:
         self._scored_at = self.num_timesteps
-        for name, arguments in self.sets.items():
-            scores = summarise(tw_envs.evaluate(self.model, self.id, **arguments))
-            self.rows.append({"steps": self.num_timesteps, "set": name, **scores})
-            self.logger.record(f"eval/{name}", scores["success"])
+        rows = [
+            {"steps": self.num_timesteps, "set": name, **score(self.model, self.id, **arguments)}
+            for name, arguments in self.sets.items()
+        ]
+        if recent := self.model.ep_info_buffer:
+            rows[0]["training_reward"] = round(sum(float(episode["r"]) for episode in recent) / len(recent), 4)
+        if self.aliasing:
+            rows[0]["aliasing"] = key_distances(probe_aliasing(self.model, self.id))
+        for row in rows:
+            self.logger.record(f"eval/{row['set']}", row["success"])
+        self.rows += rows

@@ -19,7 +19,6 @@ from .experiments.presets import PRESETS, settings_for
 from .experiments.settings import WAYS_TO_PLAY, merged
 
 
-
 def train(options: argparse.Namespace) -> None:
     changes = {name: getattr(options, name) for name in ("steps", "seed", "n_envs", "start_from")}
     changes = {name: value for name, value in changes.items() if value is not None}
@@ -41,7 +40,7 @@ def train(options: argparse.Namespace) -> None:
 
 
 def evaluate(options: argparse.Namespace) -> None:
-    from .callbacks import summarise
+    from .scoring import free_play, summarise
 
     model, settings, arguments, deterministic = _open_run(options)
     rows = tw_envs.evaluate(
@@ -51,11 +50,13 @@ def evaluate(options: argparse.Namespace) -> None:
         seed=options.seed,
         deterministic=deterministic,
         progress_bar=True,
-        **arguments,
+        **free_play(arguments),
     )
     print(f"{settings.env} " + " ".join(f"{name}={value}" for name, value in arguments.items()))
     print(f"{settings.algorithm}, preset {settings.preset}, shaping {settings.shaping}, answerer {settings.answerer}")
     scores = summarise(rows)
+    if settings.algorithm == "Cloning":
+        scores |= tw_envs.imitation_scores(model, settings.env, n_envs=100, seed=options.seed, **arguments)
     print_table(
         ["games", "play", *(name.replace("_", " ") for name in scores)],
         [
@@ -75,10 +76,13 @@ def evaluate(options: argparse.Namespace) -> None:
 
 def watch(options: argparse.Namespace) -> None:
     from .experiments.watching import frames, save_gif
+    from .scoring import free_play
 
     delay = number("--delay", options.delay, 0, 60)
     model, settings, arguments, deterministic = _open_run(options)
-    shown = frames(model, settings.env, arguments, "rgb_array" if options.gif else "ansi", options.game, deterministic)
+    shown = frames(
+        model, settings.env, free_play(arguments), "rgb_array" if options.gif else "ansi", options.game, deterministic
+    )
     if options.gif:
         save_gif(list(shown), options.gif, delay)
         print(f"Saved {options.gif}.")
@@ -86,6 +90,27 @@ def watch(options: argparse.Namespace) -> None:
     for frame in shown:
         print(frame, end="\n\n", flush=True)
         time.sleep(delay * sys.stdout.isatty())
+
+
+def probe(options: argparse.Namespace) -> None:
+    from . import aliasing
+    from .experiments import run_folder
+
+    model, settings, arguments, _ = _open_run(options)
+    found = aliasing.probe_aliasing(model, settings.env, **arguments)
+    turns = [str(turn + 1) for turn in range(len(found.commands))]
+    rows = zip(turns, found.commands, found.distances, strict=True)
+    print_table(
+        ["state", "before", *turns], [[turn, command, *(f"{each:.3f}" for each in row)] for turn, command, row in rows]
+    )
+    curve = run_folder.read_record(run_folder.find(options.run_folder))[1]["curve"]
+    along = {f"{row['steps']:,}": row["aliasing"] for row in curve if row.get("aliasing")}
+    along["as above"] = aliasing.key_distances(found)
+    print()
+    names = list(along["as above"])
+    print_table(["steps", *names], [[steps, *(f"{row[name]:.4f}" for name in names)] for steps, row in along.items()])
+    if options.picture:
+        aliasing.draw(found, curve, options.picture)
 
 
 def show_speed(options: argparse.Namespace) -> None:
@@ -108,7 +133,7 @@ def _open_run(options: argparse.Namespace) -> tuple[Any, Any, dict[str, Any], bo
 
     model: Any = run_folder.load(options.run_folder, options.device, options.trusted)
     settings, _ = run_folder.read_record(run_folder.find(options.run_folder))
-    arguments = {"split": "test", **settings.held_out_arguments(), **env_arguments(options, settings.env)}
+    arguments = settings.split_argument("test") | settings.held_out_arguments() | env_arguments(options, settings.env)
     way = WAYS_TO_PLAY[options.play]
     return model, settings, arguments, model.deterministic if way is None else way
 
@@ -153,7 +178,10 @@ def main(argv: Sequence[str] | None = None) -> None:
     watching.add_argument("--delay", type=float, default=0.7, help="seconds for each step")
     watching.add_argument("--gif", type=Path, help="save a picture of each step here")
     watching.set_defaults(run=watch)
-    for command in (scoring, watching):
+    probing = commands.add_parser("probe", help="show how far apart a recurrent agent keeps its history states")
+    probing.add_argument("--picture", type=Path, help="also draw them, as in aliasing.png")
+    probing.set_defaults(run=probe)
+    for command in (scoring, watching, probing):
         command.add_argument("run_folder", metavar="RUN", help="a run folder, or the name of a shipped model")
         command.add_argument("--play", choices=WAYS_TO_PLAY, default="usual")
         command.add_argument("--device", default="auto", help="auto, cpu or cuda")

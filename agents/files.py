@@ -1,24 +1,13 @@
-"""Files that a kill or a full disk cannot leave half written, and the data that ships with the package."""
+"""Where the shipped data lies, and how records are written."""
 
 import json
-import os
 from importlib import resources
 from pathlib import Path
 from typing import Any
 
+from tw_envs.files import write_atomically
+
 DATA = Path(str(resources.files("tw_agents.data")))
-
-
-def write_atomically(path: Path, content: bytes) -> None:
-    draft = path.with_name(f".{path.name}.draft")
-    try:
-        with draft.open("wb") as file:
-            file.write(content)
-            file.flush()
-            os.fsync(file.fileno())
-        draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)
 
 
 def write_json(path: Path, record: dict[str, Any]) -> None:

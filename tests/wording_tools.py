@@ -14,8 +14,13 @@ QAIT_SYMBOLS = [
     *"supporter supporter_empty supporter_filled".split(),
     *(f"examine_{kind}" for kind in BY_KIND),
 ]
+QUEST_SYMBOLS = [
+    *"dec ordinary_adj room_desc_(dir) container container_filled emptyreaction supporter supporter_empty".split(),
+    *"supporter_filled prologue prologue_one_action epilogue action_separator go/west go/east take take/c".split(),
+    *"unlock_key open insert put".split(),
+]
 SYMBOL = re.compile(r"#([^#]+)#")
-PLACEHOLDER = re.compile(r"\((?:name|name-n|name-adj|dir|state|contents)\)s?|\|")
+PLACEHOLDER = re.compile(r"\((?:name|name-n|name-adj|dir|state|contents|r|c|s|k)\)s?|\|")
 
 
 def reachable_words(rules, symbol):

@@ -5,17 +5,17 @@ from typing import Any
 
 import numpy as np
 
-from .base_env import TextGameEnv
 from .random_play import random_action
-from .registry import env_maker
+from .registry import world_maker
+from .world_env import WorldEnv
 
 
 def first_disagreement(env_id: str, game: int, oracle_share: float, seed: int = 0, **arguments: Any) -> str | None:
     """Play one game, following the oracle on that share of the steps and acting at random on the rest."""
     generator = np.random.default_rng([seed, game])
     with (
-        closing(env_maker(env_id, backend="native", **arguments)()) as native,
-        closing(env_maker(env_id, backend="textworld", **arguments)()) as real,
+        closing(world_maker(env_id, backend="native", **arguments)()) as native,
+        closing(world_maker(env_id, backend="textworld", **arguments)()) as real,
     ):
         ours: Any = native.reset(seed=seed, options={"game": game})[1:]
         theirs: Any = real.reset(seed=seed, options={"game": game})[1:]
@@ -32,6 +32,6 @@ def first_disagreement(env_id: str, game: int, oracle_share: float, seed: int = 
         )
 
 
-def _view(env: TextGameEnv) -> tuple[Any, ...]:
+def _view(env: WorldEnv) -> tuple[Any, ...]:
     inventory = env.vocabulary.unpack(env.engine.inventory())
-    return *env.sections(), env.mask, inventory, env.engine.state
+    return *env.sections(), env.mask, env.words_on_offer(), inventory, env.engine.state

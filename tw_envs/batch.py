@@ -20,7 +20,7 @@ class Batch:
         self.size = whole_number("the number of envs", size, 1)
         self.envs = [make_env() for _ in range(size)]
         for env in self.envs:
-            env.worlds = self.envs[0].worlds
+            env.cache = self.envs[0].cache
 
     def seed(self, seeds: Iterable[int | None]) -> None:
         for env, seed in zip(self.envs, seeds, strict=True):
@@ -38,21 +38,19 @@ class Batch:
         """Rewards, terminations and truncations. A `resting` env ignores its action and must start next."""
         space = self.envs[0].action_space
         actions = np.asarray(actions)
-        if actions.shape != (self.size, len(space.nvec)):
-            raise ValueError(
-                f"Actions of shape {actions.shape} do not fit: give {(self.size, len(space.nvec))}, a row for each env."
-            )
-        if actions.dtype.kind not in "iu" or actions.min() < 0 or (actions >= space.nvec).any():
+        shape = (self.size, *(space.shape or ()))
+        if actions.shape != shape:
+            raise ValueError(f"Actions of shape {actions.shape} do not fit: give {shape}, a row for each env.")
+        rows = actions.reshape(self.size, -1)
+        if rows.dtype.kind not in "iu" or rows.min() < 0 or (rows >= space.sizes).any():
             for action in actions:
                 space.indices(action)  # raises, naming the action
-        return self._advance(actions, resting)
+        return self._advance(rows, resting)
 
     def observe(self) -> Observation:
-        envs, first = self.envs, self.envs[0]
-        masks = np.frombuffer(bytearray().join([env.mask for env in envs]), np.int8)
-        goals = token_array("".join([env.goal.ljust(first.goal_length, "\0") for env in envs]))
-        texts = token_array("".join([env.text.ljust(first.text_length, "\0") for env in envs]))
-        parts = {"action_mask": masks, "goal": goals, "text": texts}
+        parts: Observation = {"action_mask": np.frombuffer(bytearray().join([env.mask for env in self.envs]), np.int8)}
+        for key, length in sorted(self.envs[0].lengths.items()):
+            parts[key] = token_array("".join([getattr(env, key).ljust(length, "\0") for env in self.envs]))
         return {key: part.reshape(self.size, -1) for key, part in parts.items()}
 
     def last_infos(self, indices: list[int]) -> list[dict[str, Any]]:

@@ -4,16 +4,18 @@ import argparse
 import sys
 from collections.abc import Sequence
 from itertools import product
+from pathlib import Path
 
 import gymnasium as gym
 from tqdm import tqdm
 
-from . import speed
+from . import minari_export, speed
 from .agreement import first_disagreement
 from .checks import whole_number
 from .command_line import add_env_options, env_arguments, print_table, run
+from .demonstrations import Demonstrations
 from .qait import statistics
-from .registry import GAMES, bare_id, default_arguments
+from .registry import GAMES, bare_id, default_arguments, world_maker
 from .text_interface import TextInterface
 
 
@@ -41,7 +43,7 @@ def play(options: argparse.Namespace) -> None:
             case "quit":
                 break
             case "?":
-                print("\n".join(f"{slot}: {' '.join(words)}" for slot, words in game.words.items()))
+                print("\n".join(f"{slot}: {', '.join(words)}" for slot, words in game.words.items()))
             case "hint":
                 print(game.hint())
             case _:
@@ -51,6 +53,21 @@ def play(options: argparse.Namespace) -> None:
                     answer = f" The answer is {info['answer']}." if "answer" in info else ""
                     print(f"\n{'You won!' if info['is_success'] else 'You lost.'}{answer}")
     game.close()
+
+
+def record(options: argparse.Namespace) -> None:
+    env_id, arguments = bare_id(options.id), env_arguments(options)
+    world_maker(env_id, **arguments)()
+    if options.minari:
+        minari_export.export(env_id, arguments, options.minari, options.episodes, options.seed)
+        print(f"minari.load_dataset({options.minari!r}) opens it.")
+        return
+    if options.out.exists():
+        raise FileExistsError(f"{options.out} exists: choose another --out.")
+    options.out.parent.mkdir(parents=True, exist_ok=True)
+    demonstrations = Demonstrations.record(gym.make(env_id, **arguments), options.episodes, options.seed, True)
+    demonstrations.save(options.out)
+    print(f"Saved {len(demonstrations)} episodes in {options.out}.")
 
 
 def show_speed(options: argparse.Namespace) -> None:
@@ -95,6 +112,15 @@ def main(argv: Sequence[str] | None = None) -> None:
     command.add_argument("--game", type=int, help="the game's index in the pool")
     command.add_argument("--seed", type=int, help="picks the game, if --game does not")
     command.set_defaults(run=play)
+
+    command = commands.add_parser("record", help="save the oracle's trajectories")
+    add_env_options(command)
+    target = command.add_mutually_exclusive_group(required=True)
+    target.add_argument("--out", type=Path, help="the file, such as demonstrations.npz")
+    target.add_argument("--minari", metavar="DATASET", help="a Minari dataset's id, such as quests/oracle-v0")
+    command.add_argument("--episodes", type=int, help="default: each game of the pool once, or 2,000")
+    command.add_argument("--seed", type=int, default=0)
+    command.set_defaults(run=record)
 
     command = commands.add_parser("speed", help="measure the games against TextWorld")
     command.add_argument("--rounds", type=int, default=7, help="the median of this many is shown")

@@ -1,25 +1,29 @@
 """What the `tw-envs` and `tw-agents` commands share."""
 
 import argparse
+import os
 import sys
 from collections.abc import Collection, Sequence
 from typing import Any
+
+from tabulate import tabulate
 
 from .checks import one_of
 from .registry import GAMES, bare_id, default_arguments
 
 _PREFIX = "env_"
+_PATHS = ("files", "vocabulary")
 
 
 def add_env_options(parser: argparse.ArgumentParser, without: Collection[str] = (), with_id: bool = True) -> None:
     """An option for each argument of any game, as in `--mode hard --level 20`."""
     if with_id:
-        parser.add_argument("id", help=" or ".join(GAMES))
+        parser.add_argument("id", help=", ".join(GAMES))
     group = parser.add_argument_group("the game's arguments (see `tw-envs list`)")
     defaults = {name: value for env_id in GAMES for name, value in default_arguments(env_id).items()}
     for name, default in defaults.items():
         if name not in (*without, "render_mode"):
-            kind = int if default is None else type(default)
+            kind: Any = os.path.abspath if name in _PATHS else int if default is None else type(default)
             group.add_argument(f"--{name.replace('_', '-')}", dest=_PREFIX + name, type=kind, metavar=name.upper())
 
 
@@ -33,11 +37,13 @@ def env_arguments(options: argparse.Namespace, env_id: str | None = None) -> dic
     }
 
 
-def print_table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
+def format_table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
     """Aligned for a terminal, and valid Markdown."""
-    widths = [max(map(len, column)) for column in zip(header, *rows, strict=True)]
-    for row in (header, ["-" * width for width in widths], *rows):
-        print("| " + " | ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True)) + " |")
+    return str(tabulate(rows, header, "github", disable_numparse=True))
+
+
+def print_table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
+    print(format_table(header, rows))
 
 
 def run(parser: argparse.ArgumentParser, argv: Sequence[str] | None) -> None:

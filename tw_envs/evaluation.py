@@ -3,9 +3,8 @@
 import inspect
 import random
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager
-from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -14,7 +13,8 @@ from tqdm import tqdm
 from .base_env import TextGameEnv
 from .batch import Batch
 from .checks import whole_number
-from .registry import env_maker
+from .registry import default_arguments, env_maker, world_maker
+from .text.vocabulary import Vocabulary
 
 
 def evaluate(
@@ -33,50 +33,101 @@ def evaluate(
     `deterministic=None` plays as `agent.deterministic` says, and samples if the agent has no such attribute.
     `arguments` go to the env, where `games` shrinks the evaluated split.
     """
-    make_env = env_maker(id, split=split, **arguments)
-    example = make_env()
-    _check_vocabulary(agent, example, id)
     if deterministic is None:
         deterministic = bool(getattr(agent, "deterministic", False))
-    batch = Batch(make_env, min(whole_number("n_envs", n_envs, 1), example.games))
-    with closing(batch), _seeded(whole_number("seed", seed, 0, 2**32 - 1)):
-        rows = _play(agent, batch, seed, deterministic)
-        shown = tqdm(rows, total=example.games, unit="game", leave=False, disable=not progress_bar)
-        return sorted(shown, key=lambda row: row["game"])
+    make_env, rows = env_maker(id, split=split, **arguments_for(agent, id, arguments)), []
+    with (
+        _Tour(agent, make_env, n_envs, seed) as tour,
+        tqdm(total=tour.games, leave=False, disable=not progress_bar) as bar,
+    ):
+        while tour.start_games():
+            for env in tour.step(tour.ask(deterministic)):
+                rows.append({**env.last_info(), "steps": env.steps, "deterministic": deterministic})
+                bar.update()
+    return sorted(rows, key=lambda row: row["game"])
 
 
-def _play(agent: Any, batch: Batch, seed: int, deterministic: bool) -> Iterator[dict[str, Any]]:
-    takes_masks = "action_masks" in inspect.signature(agent.predict).parameters
-    waiting = iter(batch.envs[0].every_game())
-    state, idle = None, np.zeros(batch.size, np.bool_)
-    starts = ~idle
-    while True:
-        for index in np.flatnonzero(starts):
-            idle[index] = True
-            for game in islice(waiting, 1):
-                # A seed for each game, so that its question does not depend on `n_envs`.
-                batch.envs[index].reset(seed=seed << 48 | game, options={"game": game})
-                idle[index] = False
-        if idle.all():
-            return
-        observations = batch.observe()
-        masks = {"action_masks": observations["action_mask"].astype(np.bool_)} if takes_masks else {}
-        actions, state = agent.predict(
-            observations, state=state, episode_start=starts, deterministic=deterministic, **masks
+def imitation_scores(
+    agent: Any, id: str, *, split: str = "test", n_envs: int = 16, seed: int = 0, **arguments: Any
+) -> dict[str, float]:
+    """Feeds the oracle's own history through `predict`, and compares the agent's likeliest command at each step.
+
+    `accuracy` wants the oracle's exact command; `action_precision` ignores colours, materials and modifiers.
+    """
+    matches = []
+    with _Tour(agent, world_maker(id, split=split, **arguments), n_envs, seed) as tour:
+        vocabulary = tour.batch.envs[0].vocabulary
+        groups = (vocabulary.groups.get(name, ()) for name in ("colour", "material", "modifier"))
+        ignored = {vocabulary.words[token] for group in groups for token in group}
+        while tour.start_games():
+            actions = np.array(tour.ask(deterministic=True))
+            for index in np.flatnonzero(~tour.idle):
+                env: Any = tour.batch.envs[index]
+                said = env.command_from(actions[index]).split()
+                actions[index] = env.oracle_action()
+                right = env.command_from(actions[index]).split()
+                bare_said, bare_right = ([word for word in words if word not in ignored] for words in (said, right))
+                matches.append((said == right, bare_said == bare_right))
+            tour.step(actions)
+    accuracy, precision = np.mean(matches, 0).tolist()
+    return {"accuracy": accuracy, "action_precision": precision}
+
+
+class _Tour(ExitStack):
+    """Takes an agent through each game of a pool once, several at a time, carrying its state."""
+
+    def __init__(self, agent: Any, make_env: Callable[[], TextGameEnv], n_envs: int, seed: int) -> None:
+        super().__init__()
+        example = make_env()
+        _check_vocabulary(agent, example)
+        self.games, self._waiting = example.games, iter(example.every_game())
+        self._agent, self._seed = agent, whole_number("seed", seed, 0, 2**32 - 1)
+        self._takes_masks = "action_masks" in inspect.signature(agent.predict).parameters
+        self._state = None
+        self.batch = self.enter_context(closing(Batch(make_env, min(whole_number("n_envs", n_envs, 1), self.games))))
+        self.idle, self._starts = np.zeros(self.batch.size, np.bool_), np.ones(self.batch.size, np.bool_)
+        self.enter_context(_seeded(seed))
+
+    def start_games(self) -> bool:
+        """Give each free env the next game. False once all are played."""
+        for index in np.flatnonzero(self._starts):
+            game = next(self._waiting, None)
+            self.idle[index] = game is None
+            if game is not None:  # a seed for each game, so that its question does not depend on `n_envs`
+                self.batch.envs[index].reset(seed=self._seed << 48 | game, options={"game": game})
+        return not self.idle.all()
+
+    def ask(self, deterministic: bool) -> Any:
+        observations = self.batch.observe()
+        masks = {"action_masks": observations["action_mask"].astype(np.bool_)} if self._takes_masks else {}
+        actions, self._state = self._agent.predict(
+            observations, state=self._state, episode_start=self._starts, deterministic=deterministic, **masks
         )
-        _, terminated, truncated = batch.step(actions, idle)
-        starts = terminated | truncated
-        for index in np.flatnonzero(starts):
-            env = batch.envs[index]
-            yield {**env.last_info(), "steps": env.steps, "deterministic": deterministic}
+        return actions
+
+    def step(self, actions: Any) -> list[TextGameEnv]:
+        """Returns the envs whose game has ended."""
+        _, terminated, truncated = self.batch.step(actions, self.idle)
+        self._starts = terminated | truncated
+        return [self.batch.envs[index] for index in np.flatnonzero(self._starts)]
 
 
-def _check_vocabulary(agent: Any, env: TextGameEnv, env_id: str) -> None:
+def arguments_for(agent: Any, env_id: str, arguments: dict[str, Any]) -> dict[str, Any]:
+    """Users' own games are read in the vocabulary that the agent learned, unless another is given."""
+    return (
+        {"vocabulary": _vocabulary_of(agent), **arguments} if "vocabulary" in default_arguments(env_id) else arguments
+    )
+
+
+def _vocabulary_of(agent: Any) -> Vocabulary | None:
     spaces = getattr(getattr(agent, "observation_space", None), "spaces", {})
-    learned = getattr(spaces.get("text"), "vocabulary", env.vocabulary)
-    if learned != env.vocabulary:
+    return getattr(spaces.get("text"), "vocabulary", None)
+
+
+def _check_vocabulary(agent: Any, env: TextGameEnv) -> None:
+    if (learned := _vocabulary_of(agent)) not in (None, env.vocabulary):
         raise ValueError(
-            f"The agent reads {learned}, but {env_id} is written in {env.vocabulary}: "
+            f"The agent reads {learned}, but this game is written in {env.vocabulary}: "
             "evaluate it on the id that it was trained on."
         )
 

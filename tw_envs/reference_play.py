@@ -8,15 +8,14 @@ import numpy as np
 from .base_env import Action, TextGameEnv
 from .random_play import random_action
 from .registry import env_maker
+from .world_env import WorldEnv
 
 
 def references(id: str, *, split: str = "test", **arguments: Any) -> dict[str, float]:
     """The share of the split's games won by `random` play within the masks, and by the game's `ceiling` player."""
     env, generator = env_maker(id, split=split, **arguments)(), np.random.default_rng(0)
-    return {
-        "random": _share_won(env, lambda: random_action(env, generator, may_wait=True)),
-        "ceiling": _share_won(env, env.ceiling_action),
-    }
+    scores = {"random": _share_won(env, lambda: random_action(env, generator, may_wait=True))}
+    return scores | ({"ceiling": _share_won(env, env.ceiling_action)} if isinstance(env, WorldEnv) else {})
 
 
 def _share_won(env: TextGameEnv, choose: Callable[[], Action]) -> float:

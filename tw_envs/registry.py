@@ -13,6 +13,7 @@ from .base_env import TextGameEnv
 from .batch import Batch
 from .checks import one_of
 from .vector import BatchVectorEnv
+from .world_env import WorldEnv
 
 
 class Game(NamedTuple):
@@ -28,6 +29,9 @@ GAMES = {
         "tw_envs.coin.table:make_batch",
     ),
     "TW/QAit-v0": Game("Explore a house to answer a question about it.", "tw_envs.qait.env:QAitEnv"),
+    "TW/QuestChoice-v0": Game("Carry out a quest by choosing commands.", "tw_envs.quests.env:QuestChoiceEnv"),
+    "TW/QuestWords-v0": Game("Carry out a quest by writing commands.", "tw_envs.quests.env:QuestWordsEnv"),
+    "TW/Game-v0": Game("Your own TextWorld games.", "tw_envs.own_games.env:OwnGameEnv"),
 }
 
 
@@ -42,11 +46,21 @@ def default_arguments(env_id: str) -> dict[str, Any]:
 
 
 def env_maker(env_id: str, **arguments: Any) -> Callable[[], TextGameEnv]:
-    """Makes the game without Gymnasium's wrappers."""
+    """Makes the game without Gymnasium's wrappers. Users' own games have no splits, so there `split` is dropped."""
+    if "split" not in default_arguments(env_id):
+        arguments.pop("split", None)
     for name in arguments:
         one_of("argument", name, default_arguments(env_id))
     creator: Any = load_env_creator(GAMES[bare_id(env_id)].env)
     return partial(creator, **arguments)
+
+
+def world_maker(env_id: str, **arguments: Any) -> Callable[[], WorldEnv]:
+    """`env_maker` for the games that have an oracle and two engines."""
+    make_env: Any = env_maker(env_id, **arguments)
+    if not issubclass(make_env.func, WorldEnv):
+        raise ValueError(f"{env_id} has no oracle: this works with the built-in games alone.")
+    return make_env
 
 
 def make_batch(env_id: str, size: int, **arguments: Any) -> Batch:
@@ -65,4 +79,11 @@ def make_vector_env(
 
 def register_games() -> None:
     for env_id, game in GAMES.items():
-        gym.register(env_id, game.env, vector_entry_point=partial(make_vector_env, env_id))
+        gym.register(env_id, game.env, vector_entry_point=f"{__name__}:{env_id}")
+
+
+def __getattr__(env_id: str) -> Callable[..., BatchVectorEnv]:
+    """Each id's vector entry point. It must have a name, or the id's spec could not be saved as JSON."""
+    if env_id not in GAMES:
+        raise AttributeError(env_id)
+    return partial(make_vector_env, env_id)

@@ -1,12 +1,12 @@
 """Gymnasium spaces that remember what their numbers mean, so that a network needs no env to read them."""
 
 from collections.abc import Mapping, Sequence
-from itertools import pairwise
+from itertools import accumulate, pairwise
 from operator import contains
 from typing import Any
 
 import numpy as np
-from gymnasium.spaces import Box, Dict, MultiBinary, MultiDiscrete
+from gymnasium.spaces import Box, Discrete, MultiDiscrete, Space
 
 from .text.vocabulary import Vocabulary
 
@@ -19,7 +19,32 @@ class TextSpace(Box):
         self.vocabulary = vocabulary
 
 
-class WordSpace(MultiDiscrete):
+class ActionSpace(Space[Any]):
+    """What both kinds of action have: named slots, each with its stretch of the action mask."""
+
+    def _lay_out(self, slots: Mapping[str, Sequence[str]], slots_read: Mapping[str, Sequence[str]]) -> None:
+        self.slots = {name: tuple(words) for name, words in slots.items()}
+        self.sizes = [len(words) for words in slots.values()]
+        self.columns = [slice(*span) for span in pairwise([0, *accumulate(self.sizes)])]
+        first, verbs = next(iter(self.slots.items()))
+        self.reads = np.array([[slot in (first, *slots_read.get(verb, slots)) for slot in slots] for verb in verbs])
+        self._ranges = [range(size) for size in self.sizes]
+
+    def indices(self, action: Any) -> list[int]:
+        """An action as a number for each slot. Raises ValueError unless it is in the space."""
+        array = np.asarray(action)
+        if array.dtype.kind in "iu" and array.shape == self._shape:
+            values: list[int] = array.tolist() if self._shape else [array.item()]
+            if all(map(contains, self._ranges, values)):
+                return values
+        valid = ", ".join(f"{name} 0 to {size - 1}" for name, size in zip(self.slots, self.sizes, strict=True))
+        raise ValueError(
+            f"The action {action!r} is outside the action space: give a whole number for {valid}. "
+            "env.unwrapped.action_from(command) makes an action from text."
+        )
+
+
+class WordSpace(ActionSpace, MultiDiscrete):
     """One word for each slot. The first slot is the verb, and "" stands for no word.
 
     `slots_read` names, for each verb that ignores some of the other slots, the ones that it reads.
@@ -28,28 +53,8 @@ class WordSpace(MultiDiscrete):
     def __init__(
         self, slots: Mapping[str, Sequence[str]], slots_read: Mapping[str, Sequence[str]] | None = None
     ) -> None:
-        super().__init__([len(words) for words in slots.values()])
-        self.slots = {name: tuple(words) for name, words in slots.items()}
-        verb_slot, verbs = next(iter(self.slots.items()))
-        self.reads = np.array(
-            [[slot in (verb_slot, *(slots_read or {}).get(verb, slots)) for slot in slots] for verb in verbs]
-        )
-        ends = np.cumsum(self.nvec).tolist()
-        self.columns = [slice(*span) for span in pairwise([0, *ends])]  # of each slot in the action mask
-        self._ranges = [range(len(words)) for words in slots.values()]
-
-    def indices(self, action: Any) -> list[int]:
-        """An action as plain numbers. Raises ValueError unless it is in the space."""
-        array = np.asarray(action)
-        if array.dtype.kind in "iu" and array.shape == self._shape:
-            values: list[int] = array.tolist()
-            if all(map(contains, self._ranges, values)):
-                return values
-        valid_ones = ", ".join(f"{name} 0 to {len(words) - 1}" for name, words in self.slots.items())
-        raise ValueError(
-            f"The action {action!r} is outside the action space: give whole numbers for {valid_ones}. "
-            "env.unwrapped.action_from(command) makes an action from text."
-        )
+        MultiDiscrete.__init__(self, [len(words) for words in slots.values()])
+        self._lay_out(slots, slots_read or {})
 
     def index_of(self, slot: str, word: str, command: str) -> int:
         words = self.slots[slot]
@@ -61,11 +66,10 @@ class WordSpace(MultiDiscrete):
         return words.index(word)
 
 
-def observation_space(vocabulary: Vocabulary, text_length: int, goal_length: int, mask_length: int) -> Dict:
-    return Dict(
-        {
-            "text": TextSpace(vocabulary, text_length),
-            "goal": TextSpace(vocabulary, goal_length),
-            "action_mask": MultiBinary(mask_length),
-        }
-    )
+class ChoiceSpace(ActionSpace, Discrete[np.int64]):
+    """The index of one of the observation's `candidates`, each of which has `command_length` tokens."""
+
+    def __init__(self, choices: int, command_length: int) -> None:
+        Discrete.__init__(self, choices)
+        self.command_length = command_length
+        self._lay_out({"choice": [""] * choices}, {})

@@ -5,6 +5,7 @@ from typing import Any
 import gymnasium as gym
 
 from .base_env import TextGameEnv
+from .world_env import WorldEnv
 
 NOT_UNDERSTOOD = "That is not a command of this game."
 
@@ -36,6 +37,8 @@ class TextInterface:
 
     def hint(self) -> str:
         """The oracle's next command."""
+        if not isinstance(self._game, WorldEnv):
+            return "This game has no oracle."
         return self._game.command_from(self._game.oracle_action())
 
     def close(self) -> None:
@@ -52,13 +55,8 @@ class TextInterface:
 
     @property
     def words(self) -> dict[str, list[str]]:
-        """For each slot, the words on offer now."""
-        space = self._game.action_space
-        masks = [self._game.action_masks()[columns] for columns in space.columns]
-        return {
-            slot: [word for word, offered in zip(words, mask, strict=True) if offered and word]
-            for (slot, words), mask in zip(space.slots.items(), masks, strict=True)
-        }
+        """For each slot, the words on offer now. A game of choices has one slot, of whole commands."""
+        return self._game.words_on_offer()
 
     def _read(self, complaint: str = "") -> str:
         _, _, description, feedback = self._game.sections()

@@ -149,7 +149,7 @@ class WordDQN(Remembering, OffPolicyAlgorithm):  # type: ignore[misc]
         epsilon = 1.0 if self.num_timesteps < learning_starts else self.exploration_rate
         explores = th.rand_like(q_values[:, :1]) < epsilon
         actions = self.policy.best_words(th.where(explores, th.rand_like(q_values), q_values), mask).cpu().numpy()
-        return actions, actions
+        return self.policy.for_env(actions), actions
 
     def _store_transition(
         self,

@@ -14,9 +14,9 @@ from stable_baselines3.common.policies import BasePolicy
 from stable_baselines3.common.type_aliases import DictRolloutBufferSamples
 from stable_baselines3.common.vec_env import VecEnv
 
+from ..episodes import minibatches, trim
 from ..networks.base_policy import Perception, State
 from ..networks.policy import WordPolicy
-from .episodes import minibatches, trim
 from .remembering import Remembering
 
 
@@ -78,7 +78,7 @@ class WordPPO(Remembering, PPO):  # type: ignore[misc]
                 thought, mask, state = policy.consider(perception)
                 choice, values = policy.heads(thought, mask), policy.critic(thought.latent)
             actions = choice.actions.cpu().numpy()
-            new_obs, rewards, dones, infos = env.step(actions)
+            new_obs, rewards, dones, infos = env.step(policy.for_env(actions))
             self.num_timesteps += env.num_envs
             callback.update_locals(locals())
             keep_going = callback.on_step()

@@ -14,9 +14,8 @@ from stable_baselines3.common.vec_env import VecEnv
 
 from tw_envs.checks import number, whole_number
 
-from ..networks.base_policy import Arrays
+from ..episodes import Arrays, discounted_returns, join, minibatches
 from ..networks.policy import WordPolicy
-from .episodes import discounted_returns, join, minibatches
 from .remembering import Remembering, without_hidden
 
 FALLING_RATE = LinearSchedule(3e-3, 0.0, 1.0)
@@ -103,7 +102,7 @@ class REINFORCE(Remembering, OnPolicyAlgorithm):
         self.normalize_advantage = normalize_advantage
         self.weigh_stale_steps = weigh_stale_steps
         self.deterministic = False
-        self._episodes: list[Arrays] = []
+        self.episodes: list[Arrays] = []
         if _init_setup_model:
             self._setup_model()
 
@@ -111,21 +110,21 @@ class REINFORCE(Remembering, OnPolicyAlgorithm):
         self, env: VecEnv, callback: BaseCallback, rollout_buffer: RolloutBuffer, n_rollout_steps: int
     ) -> bool:
         self.policy.set_training_mode(False)
-        self._episodes = []
+        self.episodes = []
         callback.on_rollout_start()
-        while len(self._episodes) < self.n_episodes:
+        while len(self.episodes) < self.n_episodes:
             perception = self._perceive()
             with th.no_grad():
                 thought, mask, state = self.policy.consider(perception)
                 choice = self.policy.heads(thought, mask)
             actions = choice.actions.cpu().numpy()
-            new_obs, rewards, dones, infos = env.step(actions)
+            new_obs, rewards, dones, infos = env.step(self.policy.for_env(actions))
             self.num_timesteps += env.num_envs
             callback.update_locals(locals())
             keep_going = callback.on_step()
             self._update_info_buffer(infos, dones)
             step = {"action": actions, "reward": rewards, "log_prob": choice.log_prob.cpu().numpy()}
-            self._episodes += self._collector.add(without_hidden(perception.inputs) | step, dones).values()
+            self.episodes += self._collector.add(without_hidden(perception.inputs) | step, dones).values()
             assert isinstance(new_obs, dict)
             self._last_obs, self._last_episode_starts, self._state = new_obs, dones, state
             if not keep_going:
@@ -136,7 +135,7 @@ class REINFORCE(Remembering, OnPolicyAlgorithm):
     def train(self) -> None:
         self.policy.set_training_mode(True)
         self._update_learning_rate(self.policy.optimizer)
-        steps = join([{**each, "return": discounted_returns(each["reward"], self.gamma)} for each in self._episodes])
+        steps = join([{**each, "return": discounted_returns(each["reward"], self.gamma)} for each in self.episodes])
         history = []
         for indices in minibatches(steps["first"], self.batch_size, keep_sequences=self.policy.memory > 0):
             batch = self.policy.as_tensors({key: values[indices] for key, values in steps.items()})
@@ -157,4 +156,4 @@ class REINFORCE(Remembering, OnPolicyAlgorithm):
             self.logger.record(f"train/{name}", mean)
 
     def _excluded_save_params(self) -> list[str]:
-        return [*super()._excluded_save_params(), "_episodes"]
+        return [*super()._excluded_save_params(), "episodes"]

@@ -5,8 +5,8 @@ from typing import Any
 from stable_baselines3.common.base_class import BaseAlgorithm
 from stable_baselines3.common.callbacks import BaseCallback
 
-from ..networks.base_policy import Arrays, NetworkPolicy, Perception, State
-from .episodes import EpisodeCollector
+from ..episodes import Arrays, EpisodeCollector
+from ..networks.base_policy import NetworkPolicy, Perception, State
 
 
 class Remembering(BaseAlgorithm):

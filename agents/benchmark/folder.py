@@ -36,7 +36,9 @@ class Folder:
             record: Record = json.loads(file.read_bytes())
             one_of("format", record["format"], [FORMAT])
         except (ValueError, KeyError, TypeError) as error:
-            raise ValueError(f"{file} is damaged or from a newer release ({error}): delete it to make it anew.") from error
+            raise ValueError(
+                f"{file} is damaged or from a newer release ({error}): delete it to make it anew."
+            ) from error
         return record
 
     def plan(self) -> Record:

@@ -10,7 +10,8 @@ from pathlib import Path
 from statistics import mean
 from typing import Any
 
-from ..files import write_atomically
+from tw_envs.files import write_atomically
+
 from .folder import Folder, Record
 from .suite import file_name, run_name
 
@@ -51,7 +52,7 @@ def write_scores(folder: Folder, out: Path | None = None) -> None:
         {
             **{key: result[key] for key in ("task", "agent", "trial", "chosen")},
             **{"seed": result["settings"]["seed"], "evaluation": name, "env": result["settings"]["env"]},
-            **{"split": result["evaluations"][name]["split"], **method_of(result["settings"])},
+            **{"split": result["evaluations"][name].get("split", ""), **method_of(result["settings"])},
             **{"steps": result["steps_done"], "games": scores["games"], "play": scores["play"]},
             **{metric: round(scores[metric], 6) if metric in scores else "" for metric in METRICS},
         }

@@ -105,9 +105,15 @@ def _jobs(suite: Table) -> Iterator[Job]:
 
 
 def _evaluation(settings: Settings, table: Table) -> Table:
-    evaluation = {"split": "test", "play": "usual", "imitation": False, **settings.held_out_arguments(), **table}
+    evaluation = {
+        **settings.split_argument("test"),
+        "play": "usual",
+        "imitation": False,
+        **settings.held_out_arguments(),
+        **table,
+    }
     one_of("play", evaluation["play"], WAYS_TO_PLAY)
-    if evaluation["split"] == "train":  # the games that it was trained on
+    if evaluation.get("split") == "train":  # the games that it was trained on
         evaluation.setdefault("games", min(settings.env_arguments.get("games") or 500, 500))
     tw_envs.env_maker(settings.env, **game_of(evaluation))()
     return evaluation

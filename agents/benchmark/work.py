@@ -11,8 +11,8 @@ from filelock import FileLock
 import tw_envs
 
 from ..experiments import run_folder, training
-from ..experiments.scoring import score
-from ..experiments.settings import Settings
+from ..experiments.settings import WAYS_TO_PLAY, Settings
+from ..scoring import free_play, score
 from .folder import Folder
 from .suite import Job, game_of
 
@@ -36,14 +36,19 @@ def run_job(job: Job, folder: Folder, home: Path, device: str, command: str) -> 
             return
         training.train(job.settings, run, device, siblings=folder.runs, command=command)
         model, (_, record) = run_folder.load(run, device, trusted=True), run_folder.read_record(run)
-        scores = {name: score(model, job.settings.env, **arguments) for name, arguments in job.evaluations.items()}
+        scores = {
+            name: score(model, job.settings.env, each["imitation"], WAYS_TO_PLAY[each["play"]], **game_of(each))
+            for name, each in job.evaluations.items()
+        }
         kept = {key: record[key] for key in ("steps_done", "cpu_seconds", "curve", "versions")}
         folder.write(folder.result_file(job.name), {**asdict(job), "scores": scores, **kept})
 
 
 def score_references(job: Job, folder: Folder) -> None:
     """The random agent and the ceiling, on the sets of the job's task."""
-    scores = {name: tw_envs.references(job.settings.env, **game_of(each)) for name, each in job.evaluations.items()}
+    scores = {
+        name: tw_envs.references(job.settings.env, **free_play(game_of(each))) for name, each in job.evaluations.items()
+    }
     record = {"task": job.task, "agent": job.agent, "evaluations": job.evaluations, "scores": scores}
     folder.write(folder.references_file(job.task), record)
 
@@ -51,6 +56,7 @@ def score_references(job: Job, folder: Folder) -> None:
 def steps_per_second(settings: Settings, device: str) -> float:
     """Train for a moment. This is also where a pairing that cannot work shows itself."""
     prepared = training.build(settings, device)
+    prepared.model.learn(1)  # may read demonstrations and word vectors first
     started = time.perf_counter()
     brief = training.StopAfter(_TRIAL_SECONDS)
     prepared.model.learn(settings.steps, callback=[each for each in (prepared.answerer, brief) if each])

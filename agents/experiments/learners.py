@@ -25,6 +25,7 @@ LEARNERS: dict[str, tuple[str, dict[str, Any]]] = {
     "REINFORCE": ("tw_agents:REINFORCE", {"policy": "WordPolicy"}),
     "WordPPO": ("tw_agents:WordPPO", {"policy": "WordPolicy"}),
     "WordDQN": ("tw_agents:WordDQN", {"policy": "WordQPolicy"}),
+    "Cloning": ("tw_agents:Cloning", {"policy": "HistoryPolicy"}),
     "PPO": ("stable_baselines3:PPO", {"policy": WordPolicy}),
     "A2C": ("stable_baselines3:A2C", {"policy": WordPolicy}),
     "MaskablePPO": ("sb3_contrib:MaskablePPO", {"policy": "MultiInputPolicy", **_STOCK_POLICY}),
@@ -37,7 +38,9 @@ def make_envs(settings: Settings) -> VecEnv:
     return envs if settings.shaping is None else ShapedReward(envs, **settings.shaping)
 
 
-def make_model(settings: Settings, envs: VecEnv, device: str, seeded: bool = True, trusted: bool = True) -> BaseAlgorithm:
+def make_model(
+    settings: Settings, envs: VecEnv, device: str, seeded: bool = True, trusted: bool = True
+) -> BaseAlgorithm:
     """Unless `seeded` is false, SB3 seeds the global generators. Only `trusted` settings may import classes."""
     one_of("device", device, ["auto", "cpu", *(["cuda"] if th.cuda.is_available() else []), *_gpus()])
     if ":" in settings.algorithm:
@@ -70,11 +73,15 @@ def make_answerer(settings: Settings, model: BaseAlgorithm) -> Answerer | None:
 
 def _imported(name: str, trusted: bool) -> Any:
     if not trusted:
-        raise ValueError(f"This run names the class {name!r}. Importing it runs its code: pass trusted=True to allow it.")
+        raise ValueError(
+            f"This run names the class {name!r}. Importing it runs its code: pass trusted=True to allow it."
+        )
     try:
         return resolve_name(name)
     except (ImportError, AttributeError) as error:
-        raise ValueError(f"{name!r} cannot be imported ({error}): write module:Class, with the module in reach.") from error
+        raise ValueError(
+            f"{name!r} cannot be imported ({error}): write module:Class, with the module in reach."
+        ) from error
 
 
 def _gpus() -> list[str]:

@@ -20,7 +20,8 @@ def _tables() -> dict[str, Any]:
 
 
 def agents_for(env_id: str, preset: str) -> dict[str, Any]:
-    return dict(_tables()[tw_envs.bare_id(env_id)][one_of("preset", preset, PRESETS)]["agents"])
+    presets = _tables()[tw_envs.bare_id(env_id)]
+    return dict(presets[one_of("preset", preset, presets)]["agents"])
 
 
 def settings_for(env_id: str, agent: str | None = None, preset: str = "fast", **changes: Any) -> Settings:

@@ -14,9 +14,10 @@ from safetensors.torch import save as dump_tensors
 from stable_baselines3.common.base_class import BaseAlgorithm
 
 from tw_envs.checks import one_of
+from tw_envs.files import write_atomically
 
 from ..answerer import Answerer
-from ..files import DATA, write_atomically, write_json
+from ..files import DATA, write_json
 from ..networks.reading import vocabulary_of
 from .learners import make_answerer, make_envs, make_model
 from .settings import Settings

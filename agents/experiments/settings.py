@@ -39,6 +39,10 @@ class Settings:
         for arguments in self.validation_sets().values():
             tw_envs.env_maker(self.env, **arguments)()
 
+    def split_argument(self, split: str) -> dict[str, str]:
+        """Users' own games have no splits: they hold games out by naming other files."""
+        return {"split": split} if "split" in tw_envs.default_arguments(self.env) else {}
+
     def validation_sets(self) -> dict[str, dict[str, Any]]:
         return {name: self.held_out_arguments() | each for name, each in {"valid": {}, **self.curves}.items()}
 

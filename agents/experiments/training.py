@@ -15,9 +15,12 @@ from tqdm import tqdm
 
 import tw_envs
 
+from ..algorithms.cloning import Cloning
 from ..algorithms.dqn import WordDQN
+from ..aliasing import has_memory
 from ..answerer import Answerer
-from ..callbacks import EvalCurve, summarise
+from ..callbacks import EvalCurve
+from ..scoring import score
 from . import checkpoint, run_folder
 from .learners import make_answerer, make_envs, make_model
 from .settings import Settings
@@ -52,7 +55,10 @@ def build(settings: Settings, device: str = "auto") -> Training:
     model = make_model(settings, make_envs(settings), device)
     answerer = make_answerer(settings, model)
     every = max(1, settings.steps // settings.validations)
-    return Training(settings, model, EvalCurve(settings.env, settings.validation_sets(), every), answerer)
+    imitates = isinstance(model, Cloning)
+    sets = {name: {**each, "imitation": imitates} for name, each in settings.validation_sets().items()}
+    probes = has_memory(model) and "quest" in tw_envs.default_arguments(settings.env)
+    return Training(settings, model, EvalCurve(settings.env, sets, every, aliasing=probes), answerer)
 
 
 def train(
@@ -108,7 +114,7 @@ def _run(training: Training, folder: Path, progress_bar: bool, checkpoint_second
             model.learn(
                 settings.steps - model.num_timesteps,
                 callback=[callback for callback in callbacks if callback is not None],
-                log_interval=100 if isinstance(model, WordDQN) else 1,
+                log_interval=100 if isinstance(model, WordDQN | Cloning) else 1,
                 reset_num_timesteps=False,
             )
             if isinstance(model, WordDQN):
@@ -128,12 +134,13 @@ def _run(training: Training, folder: Path, progress_bar: bool, checkpoint_second
 def choose_temperature(model: WordDQN, settings: Settings) -> None:
     """Give sampled play the temperature that does best on validation."""
 
-    def score(temperature: float) -> float:
+    def success_at(temperature: float) -> float:
         model.temperature = temperature
-        arguments = {"split": "valid", "n_envs": 100, "deterministic": False, **settings.held_out_arguments()}
-        return summarise(tw_envs.evaluate(model, settings.env, **arguments))["success"]
+        return score(model, settings.env, deterministic=False, split="valid", **settings.held_out_arguments())[
+            "success"
+        ]
 
-    model.temperature = max(TEMPERATURES, key=score)
+    model.temperature = max(TEMPERATURES, key=success_at)
 
 
 class StopAfter(BaseCallback):

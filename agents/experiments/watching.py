@@ -5,17 +5,20 @@ from contextlib import closing
 from pathlib import Path
 from typing import Any
 
-import gymnasium as gym
 import numpy as np
 from PIL import Image
 from stable_baselines3.common.utils import set_random_seed
+
+import tw_envs
 
 
 def frames(
     agent: Any, env_id: str, arguments: dict[str, Any], render_mode: str, game: int, deterministic: bool
 ) -> Iterator[Any]:
     """What the env renders at each step of one game. As text, a last frame tells how it ended."""
-    with closing(gym.make(env_id, render_mode=render_mode, **arguments)) as env:
+    with closing(
+        tw_envs.env_maker(env_id, render_mode=render_mode, **tw_envs.arguments_for(agent, env_id, arguments))()
+    ) as env:
         observation, info = env.reset(seed=game, options={"game": game})
         set_random_seed(game % 2**32)
         yield env.render()
@@ -26,7 +29,7 @@ def frames(
             over = terminated or truncated
             yield env.render()
         if render_mode == "ansi":
-            given = env.get_wrapper_attr("action_space").slots.get("answer")
+            given = env.action_space.slots.get("answer")
             answers = f" It answered {given[action[-1]]}, and the answer is {info['answer']}." if given else ""
             yield f"The agent {'won' if info['is_success'] else 'lost'}.{answers}"
 

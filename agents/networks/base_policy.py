@@ -11,20 +11,30 @@ from stable_baselines3.common.policies import BasePolicy
 from stable_baselines3.common.torch_layers import BaseFeaturesExtractor
 from stable_baselines3.common.type_aliases import Schedule
 
-from tw_envs import WordSpace
+from tw_envs import ActionSpace
 from tw_envs.checks import one_of, whole_number
 
+from ..episodes import Arrays
 from .body import ENCODERS, Body, Thought
 from .reading import Inputs, vocabulary_of
 from .trail import Tally, Trail
 
-Arrays = dict[str, NDArray[Any]]
 State = tuple[NDArray[Any], ...]  # the LSTM's memory, then the trail's tally; a row for each env
 
 
 class Perception(NamedTuple):
     inputs: Arrays  # the observations, with what the agent remembered before them
     tally: State
+
+
+def as_batch(observation: Any) -> tuple[Arrays, bool]:
+    """What `predict` was given, with a row for each env; and whether it had rows already."""
+    if not isinstance(observation, dict):
+        raise ValueError(
+            f"predict takes the observation, a dict, and got a {type(observation).__name__}: "
+            "Gymnasium's reset gives a pair, as in `observation, info = env.reset()`."
+        )
+    return {key: np.atleast_2d(part) for key, part in observation.items()}, np.ndim(observation["text"]) == 2
 
 
 class NetworkPolicy(BasePolicy):
@@ -36,7 +46,7 @@ class NetworkPolicy(BasePolicy):
     trail: also read a tally of the words used in each place so far.
     """
 
-    action_space: WordSpace
+    action_space: ActionSpace
 
     def __init__(
         self,
@@ -53,8 +63,10 @@ class NetworkPolicy(BasePolicy):
         optimizer_kwargs: dict[str, Any] | None = None,
     ) -> None:
         vocabulary = vocabulary_of(observation_space)
-        if not isinstance(action_space, WordSpace):
-            raise ValueError(f"The action space {action_space} is not made of words: use a tw-envs game as it is.")
+        if not isinstance(action_space, ActionSpace):
+            raise ValueError(
+                f"The action space {action_space} is not that of a tw-envs game: keep its actions as they are."
+            )
         # Not super(): ActorCriticPolicy would build networks that are never used.
         BasePolicy.__init__(
             self,
@@ -112,6 +124,17 @@ class NetworkPolicy(BasePolicy):
             inputs["trail"] = self.trail.advance(Tally(*tally), observations["text"])
         return Perception(inputs, tuple(tally))
 
+    def with_trail(self, episode: Arrays) -> Arrays:
+        """Someone else's episode, with the trail that this policy would have kept of it."""
+        if self.trail is None:
+            return episode
+        tally = self.trail.blank(1)
+        return {**episode, "trail": np.concatenate([self.trail.advance(tally, text[None]) for text in episode["text"]])}
+
+    def for_env(self, actions: Any) -> Any:
+        """The heads give a column for each slot, even where the action is a single number."""
+        return actions.reshape(-1, *(self.action_space.shape or ()))
+
     def as_tensors(self, arrays: Arrays) -> Inputs:
         device = self.device
         return {key: th.as_tensor(array, device=device) for key, array in arrays.items()}
@@ -131,20 +154,14 @@ class NetworkPolicy(BasePolicy):
         episode_start: NDArray[Any] | None = None,
         deterministic: bool = False,
     ) -> tuple[NDArray[Any], State | None]:
-        if not isinstance(observation, dict):
-            raise ValueError(
-                f"predict takes the observation, a dict, and got a {type(observation).__name__}: "
-                "Gymnasium's reset gives a pair, as in `observation, info = env.reset()`."
-            )
+        observations, is_batch = as_batch(observation)
         self.set_training_mode(False)
-        is_batch = np.ndim(observation["text"]) == 2
-        observations = {key: np.atleast_2d(part) for key, part in observation.items()}
         thought, mask, state = self.consider(self.perceive(observations, state, episode_start))
-        actions = self.choose(thought, mask, deterministic).cpu().numpy()
+        actions = self.for_env(self.choose(thought, mask, deterministic).cpu().numpy())
         return actions if is_batch else actions[0], state if self.memory or self.trail else None
 
     def _predict(self, observation: Any, deterministic: bool = False) -> th.Tensor:
-        return self.choose(self.think(observation), observation["action_mask"], deterministic)
+        return self.for_env(self.choose(self.think(observation), observation["action_mask"], deterministic))
 
     def set_training_mode(self, mode: bool) -> None:
         if mode != self.training:  # walking every module on each step would cost a tenth of it

@@ -23,6 +23,7 @@ ENCODERS: dict[str, type[Encoder]] = {
 class Thought(NamedTuple):
     latent: th.Tensor  # (steps, width)
     mentions: Mentions | None
+    inputs: Inputs
     hidden: th.Tensor  # (sequences, 2 * memory): the memory afterwards, for sequences of equal length
 
 
@@ -59,9 +60,9 @@ class Body(nn.Module):
             latent = latent + self.from_trail(inputs["trail"].flatten(1))
         latent = latent.relu()
         if self.lstm is None or self.from_memory is None:
-            return Thought(latent, mentions, latent.new_zeros((len(latent), 0)))
+            return Thought(latent, mentions, inputs, latent.new_zeros((len(latent), 0)))
         recalled, hidden = _run_sequences(self.lstm, latent, inputs)
-        return Thought(latent + self.from_memory(recalled), mentions, hidden)
+        return Thought(latent + self.from_memory(recalled), mentions, inputs, hidden)
 
     def _read(self, inputs: Inputs) -> Reading:
         if isinstance(self.encoder, Encoder):

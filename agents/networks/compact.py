@@ -5,7 +5,7 @@ from gymnasium import spaces
 from torch import nn
 from torch.nn import functional as F
 
-from .reading import NAME_GROUPS, Encoder, Inputs, Mentions, Reading, membership, trimmed, vocabulary_of
+from .reading import NAME_GROUPS, Encoder, Inputs, Mentions, Reading, membership, shared_rows, trimmed, vocabulary_of
 from .trail import PLACE_CHANNELS, trail_words
 
 _COMMAND, _DESCRIPTION, _FEEDBACK = range(3)
@@ -32,19 +32,16 @@ class TextExtractor(Encoder):
         super().__init__(observation_space, 3 * embedding_dim + 2 * mention_dim)
         self.mention_dim = mention_dim
         vocabulary = vocabulary_of(observation_space)
-        shared_row = th.arange(len(vocabulary))
-        for group in NAME_GROUPS:
-            if members := list(vocabulary.groups.get(group, ())):
-                shared_row[members] = members[0]
+        any_word = th.arange(len(vocabulary)) > 2  # a user's own games mark no words, so all count
         is_stop = th.tensor([word in (".", "!", "?", "=-", "<|>", "<pad>") for word in vocabulary.words])
         trail_column = th.full((len(vocabulary),), len(trail_words(vocabulary)))
         trail_column[trail_words(vocabulary)] = th.arange(len(trail_words(vocabulary)))
         constants = {
             "window": th.arange(-_REACH, _REACH + 1),
-            "shared_row": shared_row,
+            "shared_row": shared_rows(vocabulary, *NAME_GROUPS),
             "is_noun": membership(vocabulary, "noun").unsqueeze(1),
-            "is_name": membership(vocabulary, *NAME_GROUPS),
-            "is_mention": membership(vocabulary, "keyword", "answer", *NAME_GROUPS),
+            "is_name": membership(vocabulary, *NAME_GROUPS) if vocabulary.groups else any_word,
+            "is_mention": membership(vocabulary, "keyword", "answer", *NAME_GROUPS) if vocabulary.groups else any_word,
             "is_stop": is_stop,
             "trail_column": trail_column,
         }
@@ -61,10 +58,11 @@ class TextExtractor(Encoder):
         self.from_sentence = nn.Linear(mention_dim, mention_dim, bias=False)
 
     def read(self, inputs: Inputs) -> Reading:
-        goal = inputs["goal"].long()
+        goal = trimmed(inputs["goal"])
         padded = F.pad(trimmed(inputs["text"]), (_REACH, _REACH))
         batch, width = padded.shape
-        sections = (padded == 2).cumsum(1).flatten()
+        sections = (padded == 2).cumsum(1)
+        sections = (sections + (sections[:, -1:] == 0)).flatten()  # a text with no separator is all description
         tokens = padded.flatten()
 
         # Rows past the vocabulary's size hold each word's vector with the match flag set.
@@ -73,7 +71,8 @@ class TextExtractor(Encoder):
         in_goal = th.zeros((batch, len(vectors)), dtype=th.bool, device=goal.device).scatter_(1, goal, True)
         marked = tokens + len(vectors) * (in_goal & self.is_name).gather(1, padded).flatten()
 
-        goal_bag = F.embedding_bag(goal, table, mode="sum", padding_idx=0) / 2
+        goal_bag = F.embedding_bag(goal, table, mode="sum", padding_idx=0)
+        goal_bag = goal_bag / (goal.count_nonzero(1).sqrt() / 2).clamp(min=2).unsqueeze(1)
         loose = ((tokens > 2) & (sections != _DESCRIPTION)).nonzero().squeeze(1)
         bag_of_loose = 2 * (loose // width) + (sections[loose] >= _FEEDBACK)
         sizes = th.bincount(bag_of_loose, minlength=2 * batch)

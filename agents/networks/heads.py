@@ -1,22 +1,21 @@
 """One head for each slot of an action."""
 
-from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from collections.abc import Sequence
+from typing import Any, NamedTuple
 
 import torch as th
 from torch import nn
 
-from tw_envs import Vocabulary, WordSpace
+from tw_envs import ActionSpace, ChoiceSpace, Vocabulary
 from tw_envs.checks import one_of
 
 from .body import Thought
-from .reading import NAME_GROUPS
+from .candidates import CandidateHead
+from .reading import NAME_GROUPS, MakeLinear
 
 CONDITIONS = ("sample", "logits", "none")
 ANSWER_SLOT = "answer"
 MASKED = -1e9  # not -inf, whose product with a probability of 0 is NaN
-
-MakeLinear = Callable[[int, int], nn.Module]
 
 
 class WordHead(nn.Module):
@@ -76,6 +75,18 @@ class WordHead(nn.Module):
         return spread.index_add(0, cells, best).view(batch, words, self.outputs)
 
 
+def make_heads(
+    space: ActionSpace, vocabulary: Vocabulary, width: int, mention_dim: int, outputs: int, linear: MakeLinear
+) -> list[Any]:
+    """One for each slot. A verb is not looked for in the text."""
+    if isinstance(space, ChoiceSpace):
+        return [CandidateHead(space, vocabulary, width, outputs, linear)]
+    return [
+        WordHead(words, vocabulary, width, mention_dim if slot else 0, outputs, linear)
+        for slot, words in enumerate(space.slots.values())
+    ]
+
+
 class Choice(NamedTuple):
     actions: th.Tensor  # (steps, slots)
     log_prob: th.Tensor  # (steps,)
@@ -91,15 +102,14 @@ class PolicyHeads(nn.Module):
 
     reads: th.Tensor
 
-    def __init__(self, space: WordSpace, vocabulary: Vocabulary, width: int, mention_dim: int, condition: str) -> None:
+    def __init__(
+        self, space: ActionSpace, vocabulary: Vocabulary, width: int, mention_dim: int, condition: str
+    ) -> None:
         super().__init__()
         self.condition = one_of("condition", condition, CONDITIONS)
         self.columns = space.columns
         self.register_buffer("reads", th.as_tensor(space.reads), persistent=False)
-        self.heads = [
-            WordHead(words, vocabulary, width, mention_dim if slot else 0)
-            for slot, words in enumerate(space.slots.values())
-        ]
+        self.heads = make_heads(space, vocabulary, width, mention_dim, 1, nn.Linear)
         self.words = nn.ModuleList(self.heads)
         self.layers = nn.ModuleList(nn.Linear(width, width) for _ in self.heads)
         self.links = nn.ModuleDict()

@@ -10,6 +10,7 @@ from torch import nn
 
 from tw_envs.checks import one_of
 
+from ..features.auxiliary import FeatureLoss
 from .base_policy import NetworkPolicy
 from .body import Thought
 from .heads import PolicyHeads
@@ -19,6 +20,7 @@ class WordPolicy(NetworkPolicy, ActorCriticPolicy):  # type: ignore[misc]
     """Word heads and a value head on one shared layer. It obeys the observation's `action_mask`.
 
     condition: what a head reads of the one before: "sample" (the drawn word), "logits" (the paper) or "none".
+    feature_expectations: the arguments of `tw_agents.feature_expectations`, which sets it.
     The other options are `NetworkPolicy`'s.
     """
 
@@ -28,6 +30,7 @@ class WordPolicy(NetworkPolicy, ActorCriticPolicy):  # type: ignore[misc]
         action_space: spaces.Space,
         lr_schedule: Schedule,
         condition: str = "sample",
+        feature_expectations: dict[str, Any] | None = None,
         use_sde: bool = False,
         **network_options: Any,
     ) -> None:
@@ -36,6 +39,8 @@ class WordPolicy(NetworkPolicy, ActorCriticPolicy):  # type: ignore[misc]
         width = self.body.width
         self.heads = PolicyHeads(self.action_space, self.vocabulary, width, self.body.mention_dim, condition)
         self.critic = nn.Sequential(nn.Linear(width, width), nn.ReLU(), nn.Linear(width, 1))
+        self._feature_options = feature_expectations
+        self.feature_loss = None if feature_expectations is None else FeatureLoss(width, **feature_expectations)
         self.make_optimizer(lr_schedule)
 
     def choose(self, thought: Thought, mask: th.Tensor, deterministic: bool) -> th.Tensor:
@@ -44,12 +49,13 @@ class WordPolicy(NetworkPolicy, ActorCriticPolicy):  # type: ignore[misc]
     def forward(self, obs: Any, deterministic: bool = False) -> tuple[th.Tensor, th.Tensor, th.Tensor]:
         thought = self.think(obs)
         choice = self.heads(thought, obs["action_mask"], deterministic=deterministic)
-        return choice.actions, self.critic(thought.latent), choice.log_prob
+        return self.for_env(choice.actions), self.critic(thought.latent), choice.log_prob
 
     def evaluate_actions(self, obs: Any, actions: th.Tensor) -> tuple[th.Tensor, th.Tensor, th.Tensor]:
         thought = self.think(obs)
-        choice = self.heads(thought, obs["action_mask"], actions.long())
-        return self.critic(thought.latent), choice.log_prob, choice.entropy
+        choice = self.heads(thought, obs["action_mask"], actions.long().view(len(actions), -1))
+        log_prob = choice.log_prob if self.feature_loss is None else self.feature_loss.add_to(choice.log_prob, self)
+        return self.critic(thought.latent), log_prob, choice.entropy
 
     def predict_values(self, obs: Any) -> th.Tensor:
         return self.critic(self.think(obs).latent)
@@ -61,4 +67,8 @@ class WordPolicy(NetworkPolicy, ActorCriticPolicy):  # type: ignore[misc]
         )
 
     def _get_constructor_parameters(self) -> dict[str, Any]:
-        return {**super()._get_constructor_parameters(), "condition": self.heads.condition}
+        return {
+            **super()._get_constructor_parameters(),
+            "condition": self.heads.condition,
+            "feature_expectations": self._feature_options,
+        }

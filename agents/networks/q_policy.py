@@ -11,8 +11,9 @@ from tw_envs.checks import whole_number
 
 from .base_policy import NetworkPolicy
 from .body import Thought
-from .heads import MASKED, MakeLinear, WordHead, draw
+from .heads import MASKED, draw, make_heads
 from .noisy import NoisyLinear
+from .reading import MakeLinear
 
 
 class WordQPolicy(NetworkPolicy):
@@ -45,8 +46,7 @@ class WordQPolicy(NetworkPolicy):
         width, slots = self.body.width, self.action_space.slots.values()
         self.layers = nn.ModuleList(linear(width, width) for _ in slots)
         self.heads = nn.ModuleList(
-            WordHead(words, self.vocabulary, width, self.body.mention_dim if slot else 0, atoms, linear)
-            for slot, words in enumerate(slots)
+            make_heads(self.action_space, self.vocabulary, width, self.body.mention_dim, atoms, linear)
         )
         self.state_value = nn.Sequential(linear(width, width), nn.ReLU(), linear(width, atoms)) if dueling else None
         self.make_optimizer(lr_schedule)

@@ -1,6 +1,7 @@
 """What an encoder makes of an observation."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from typing import NamedTuple
 
 import torch as th
@@ -11,7 +12,9 @@ from tw_envs import TextSpace, Vocabulary
 
 Inputs = dict[str, th.Tensor]
 
-NAME_GROUPS = ("modifier", "noun", "made-up")
+MakeLinear = Callable[[int, int], th.nn.Module]
+
+NAME_GROUPS = ("modifier", "noun", "made-up", "colour", "material")
 
 
 class Mentions(NamedTuple):
@@ -55,6 +58,15 @@ def membership(vocabulary: Vocabulary, *groups: str) -> th.Tensor:
     flags = th.zeros(len(vocabulary), dtype=th.bool)
     flags[[token for group in groups for token in vocabulary.groups.get(group, ())]] = True
     return flags
+
+
+def shared_rows(vocabulary: Vocabulary, *groups: str) -> th.Tensor:
+    """For each token its own id, except that all of a group's have the id of its first."""
+    rows = th.arange(len(vocabulary))
+    for group in groups:
+        if members := list(vocabulary.groups.get(group, ())):
+            rows[members] = members[0]
+    return rows
 
 
 def trimmed(tokens: th.Tensor) -> th.Tensor:

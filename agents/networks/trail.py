@@ -37,7 +37,7 @@ def trail_words(vocabulary: Vocabulary) -> list[int]:
 
 class Trail:
     def __init__(self, vocabulary: Vocabulary) -> None:
-        self._words = np.array(trail_words(vocabulary))
+        self._words = np.array(trail_words(vocabulary), np.intp)
         self._title_mark = vocabulary.ids.get("-=", -1)
         self._hashes = np.random.RandomState(0).randint(1, 2**48, len(vocabulary), np.int64)
         # The last column counts every command, whatever its words.
@@ -57,6 +57,7 @@ class Trail:
         text = text[:, : np.count_nonzero(text.max(0)) + 1].astype(np.intp)
         envs = np.arange(len(text))
         sections = (text == Vocabulary.separator_id).cumsum(1)
+        sections += sections[:, -1:] == 0  # a text with no separator is all description
         command = np.where(sections[:, :3] == 0, text[:, :3], 0)
         used = np.ones((len(text), self.shape[1]), np.bool_)
         used[:, :-1] = (command[:, :, None] == self._words).any(1)
@@ -88,7 +89,7 @@ class Trail:
     def _place_key(self, text: NDArray[np.intp], sections: NDArray[np.intp]) -> NDArray[np.int64]:
         """A place is known by its title if it has one, since the rest can change; else by its whole text."""
         described = sections == 1
-        start = described.argmax(1) + 1
-        titled = text[np.arange(len(text)), np.minimum(start, text.shape[1] - 1)] == self._title_mark
+        start = (described & (text != Vocabulary.separator_id)).argmax(1)
+        titled = text[np.arange(len(text)), start] == self._title_mark
         described &= ~titled[:, None] | (np.arange(text.shape[1]) < (start + _TITLE_LENGTH)[:, None])
         return (self._hashes[text] * described).sum(1) + 1

@@ -12,9 +12,9 @@ from stable_baselines3.common.vec_env import SubprocVecEnv
 
 import tw_agents
 import tw_envs
-from tw_agents.callbacks import summarise
 from tw_agents.experiments.presets import settings_for
 from tw_agents.experiments.training import build
+from tw_agents.scoring import summarise
 
 SMALL = {"level": 2, "max_steps": 4}  # chance wins under a tenth of these
 EXTRACTOR = {"features_extractor_class": tw_agents.TextExtractor}
@@ -28,7 +28,9 @@ LEARNERS = {
     "WordDQN": lambda envs: tw_agents.WordDQN("WordQPolicy", envs, **Q),
     "WordDQN with memory": lambda envs: tw_agents.WordDQN("WordQPolicy", envs, recurrent=True, batch_size=24, **Q),
     "PPO": lambda envs: PPO(tw_agents.WordPolicy, envs, **ON_POLICY),
-    "A2C": lambda envs: A2C(tw_agents.WordPolicy, envs, n_steps=2, learning_rate=2e-3, gamma=0.7, ent_coef=0.05, seed=0),
+    "A2C": lambda envs: A2C(
+        tw_agents.WordPolicy, envs, n_steps=2, learning_rate=2e-3, gamma=0.7, ent_coef=0.05, seed=0
+    ),
     "MaskablePPO": lambda envs: MaskablePPO("MultiInputPolicy", envs, policy_kwargs=EXTRACTOR, **ON_POLICY),
 }
 
@@ -73,7 +75,10 @@ def test_qaits_published_agents_learn_to_go_through_the_open_exit(agent):
 
 def test_the_answerer_learns_beside_a_stock_agent_and_fills_the_slot():
     game = {"map": "random", "max_steps": 1}
-    model, answerer = PPO(tw_agents.WordPolicy, tw_agents.make_vec_env(QAIT, 32, **game), n_steps=64, n_epochs=1, seed=0), tw_agents.Answerer(episodes_per_update=4)
+    model, answerer = (
+        PPO(tw_agents.WordPolicy, tw_agents.make_vec_env(QAIT, 32, **game), n_steps=64, n_epochs=1, seed=0),
+        tw_agents.Answerer(episodes_per_update=4),
+    )
     model.learn(4000, callback=answerer)
     rows = tw_envs.evaluate(model, QAIT, games=300, n_envs=100, **game)
     informed = [row["is_success"] for row in rows if row["sufficient_information"]]
@@ -121,7 +126,7 @@ def test_ppo_replays_its_rollout_with_the_memory_that_it_played_with():
 
 def test_reinforce_adds_no_estimate_to_a_truncated_episode():
     envs = tw_agents.make_vec_env(COIN, 2, max_steps=3, bonus=0)
-    episodes = tw_agents.REINFORCE("WordPolicy", envs, n_episodes=4).learn(1)._episodes
+    episodes = tw_agents.REINFORCE("WordPolicy", envs, n_episodes=4).learn(1).episodes
     assert [episode["reward"].tolist() for episode in episodes] == [[0, 0, 0]] * 4
 
 

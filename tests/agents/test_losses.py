@@ -9,10 +9,10 @@ from playing import COIN, QAIT, make
 
 import tw_agents
 from tw_agents.algorithms import q_losses
-from tw_agents.algorithms.episodes import discounted_returns
 from tw_agents.algorithms.priorities import Priorities
 from tw_agents.algorithms.reinforce import reinforce_losses
 from tw_agents.algorithms.replay import Replayed
+from tw_agents.episodes import discounted_returns
 from tw_agents.networks.noisy import NoisyLinear
 from tw_agents.networks.q_policy import duel
 
@@ -28,7 +28,9 @@ def test_reinforce():
     log_prob, values = T([log(0.5), log(0.25)], requires_grad=True), T([0.5, 1.0], requires_grad=True)
     losses = reinforce_losses(log_prob, values, entropy=T([1.0, 2.0]), returns=T([1.5, 0.5]))
     # The advantages are 1 and -0.5.
-    assert [loss.item() for loss in losses] == approx([-(log(0.5) - 0.5 * log(0.25)) / 2, (1 + 0.25) / 2, -1.5], abs=1e-6)
+    assert [loss.item() for loss in losses] == approx(
+        [-(log(0.5) - 0.5 * log(0.25)) / 2, (1 + 0.25) / 2, -1.5], abs=1e-6
+    )
     losses.policy_loss.backward()
     assert log_prob.grad.tolist() == [-0.5, 0.25]
     assert values.grad is None  # the baseline learns from its own loss alone
@@ -93,7 +95,11 @@ def test_a_commands_q_is_its_words_mean_and_the_target_keeps_to_the_mask(double,
     model = tw_agents.WordDQN("WordQPolicy", make(COIN), double=double, target_update_interval=10)
     fix_q_values(model.policy, [1.0, 0.0], [3.0, 0.0, 0.0, 0.0, 50.0])
     fix_q_values(model.target, [2.0, 4.0], [0.0, 6.0, 0.0, 0.0, 50.0])
-    steps = {"text": np.zeros((2, 1)), "action": np.array([[0, 0], [0, 0]]), "action_mask": np.array([[1] * 6 + [0]] * 2)}
+    steps = {
+        "text": np.zeros((2, 1)),
+        "action": np.array([[0, 0], [0, 0]]),
+        "action_mask": np.array([[1] * 6 + [0]] * 2),
+    }
     one = np.ones(1, np.float32)
     _, errors = model.losses(Replayed(steps, np.array([0]), np.array([1]), returns=one, discounts=0.5 * one))
     assert errors.item() == abs(1 + 0.5 * later_value - (1 + 3) / 2)

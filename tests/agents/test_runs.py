@@ -44,7 +44,10 @@ def test_every_preset_builds_and_loads_back(env_id, preset, tmp_path):
     for agent in agents_for(env_id, preset):
         prepared = training.build(settings_for(env_id, agent, preset, **SMALL))
         prepared.save(tmp_path, finished=False)
-        results = [tw_envs.evaluate(model, env_id, games=2, max_steps=3) for model in (prepared.model, tw_agents.load(tmp_path))]
+        results = [
+            tw_envs.evaluate(model, env_id, games=2, max_steps=3)
+            for model in (prepared.model, tw_agents.load(tmp_path))
+        ]
         assert results[0] == results[1]
 
 

@@ -23,7 +23,7 @@ each_id = pytest.mark.parametrize("env_id", tw_envs.GAMES)
 each_backend = pytest.mark.parametrize("backend", ["native", "textworld"])
 
 # A change here means that a released id plays differently: give the change a new id instead.
-PINNED = {COIN: ("VOCAB_COIN", "HASH_COIN"), QAIT: ("VOCAB_QAIT", "HASH_QAIT")}
+PINNED = {COIN: ("f6db60935a9f1310", "369918cda4b95622"), QAIT: ("c5d6528e21ae2ff5", "8d34a178bbcb26ea")}
 
 
 @each_id

@@ -36,7 +36,9 @@ def start(monkeypatch):
         things = tuple(by_name[name]._replace(name=names.get(name, name)) for name in NAMES)
         exits = ((-1, -1, 1, -1), (-1, -1, -1, 0))
         doors, closed = {(0, 2): 0, (1, 3): 0}, frozenset({0, 1, 9})
-        world = QAitWorld("house", exits, 0, things, tuple(PLACES.values()), doors, closed, ("kitchen", "shed"))
+        world = QAitWorld(
+            "house", exits, 0, things, tuple(PLACES.values()), doors, closed, room_names=("kitchen", "shed")
+        )
         thing = NAMES.index(about) if about in NAMES else None
         asked = Question("is {} edible ?", names.get(about, about), thing, answer, attribute)
         monkeypatch.setitem(env_module.QUESTIONS, question, lambda *_: asked)

@@ -75,7 +75,7 @@ def test_the_longest_coin_text_fits():
     rules = coin.grammar().rules
     command, coin_line, feedback = 4, 8, 9
     longest = most_tokens(rules, "dec") + 4 * most_tokens(rules, "room_desc_(dir)") + command + coin_line + feedback
-    assert longest <= CoinCollectorEnv.text_length
+    assert longest <= CoinCollectorEnv.lengths["text"]
 
 
 def test_the_longest_qait_text_fits():
@@ -88,4 +88,4 @@ def test_the_longest_qait_text_fits():
     changeable = sum(bool({"cuttable", "cookable"} & thing.attributes) for thing in catalogue.THINGS)
     listing = 64 * 4 + 2 * changeable
     title_command_and_framing = 50
-    assert prose_ + 2 * listing + title_command_and_framing <= QAitEnv.text_length
+    assert prose_ + 2 * listing + title_command_and_framing <= QAitEnv.lengths["text"]

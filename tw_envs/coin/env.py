@@ -1,17 +1,17 @@
 """`TW/CoinCollector-v0`."""
 
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
-from ..base_env import SEPARATOR, Action, TextGameEnv, command_words
+from ..base_env import SEPARATOR, Action, command_words
 from ..checks import one_of, whole_number
 from ..engines.interface import Command
 from ..engines.textworld.engine import MAX_ROOMS
 from ..spaces import WordSpace
 from ..world.description import DIRECTIONS, INVENTORY, NO_EXIT, World
 from ..world.routes import directions_to, distances_from
+from ..world_env import WorldEnv
 from . import wording
 from .generator import COIN, DEAD_ENDS, generate
 from .wording import NOUNS, VERBS
@@ -20,7 +20,7 @@ MAX_LEVEL = 10_000
 _CLOCKWISE = ("north", "east", "south", "west")
 
 
-class CoinCollectorEnv(TextGameEnv):
+class CoinCollectorEnv(WorldEnv):
     """Find the coin at the far end of a chain of rooms.
 
     Actions: a verb (go, take) and a noun (north, south, east, west, coin). All ten are always allowed.
@@ -29,8 +29,8 @@ class CoinCollectorEnv(TextGameEnv):
     Ending: the coin terminates the game; `max_steps` truncates it.
     """
 
-    text_length = 176
-    goal_length = 8
+    action_space: WordSpace
+    lengths: dict[str, int] = {"goal": 8, "text": 176}  # noqa: RUF012
 
     def __init__(
         self,
@@ -57,7 +57,6 @@ class CoinCollectorEnv(TextGameEnv):
             WordSpace({"verb": VERBS, "noun": NOUNS}),
             split=split,
             games=games,
-            held_out_games=100,
             backend=backend,
             bonus=bonus,
             max_steps=max_steps,
@@ -101,7 +100,7 @@ class CoinCollectorEnv(TextGameEnv):
         index_of = self.action_space.index_of
         return np.array([index_of("verb", words[0], command), index_of("noun", words[1], command)])
 
-    def command_from(self, action: Action | Sequence[int]) -> str:
+    def command_from(self, action: Action) -> str:
         verb, noun = self.action_space.indices(action)
         return str(self._commands[verb][noun][0])
 
@@ -118,7 +117,7 @@ class CoinCollectorEnv(TextGameEnv):
         if room == self.level - 1:
             return self.action_from("take coin")
         exits = [self.engine.world.exits[room][DIRECTIONS.index(word)] for word in _CLOCKWISE]
-        way_in = exits.index(self.trail[-2]) if len(self.trail) > 1 else -1
+        way_in = exits.index(self.engine.trail[-2]) if len(self.engine.trail) > 1 else -1
         way_out = next(way % 4 for way in range(way_in + 1, way_in + 5) if exits[way % 4] != NO_EXIT)
         return self.action_from(f"go {_CLOCKWISE[way_out]}")
 

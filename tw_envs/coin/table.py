@@ -9,7 +9,7 @@ import gymnasium as gym
 import numpy as np
 from numpy.typing import NDArray
 
-from ..base_env import Observation, TextGameEnv, token_array
+from ..base_env import Observation, TextGameEnv, padded_array, token_array
 from ..batch import Batch, Flags
 from .env import CoinCollectorEnv
 from .wording import NOUNS, VERBS
@@ -31,9 +31,9 @@ class TableBatch(Batch):
     def __init__(self, make_env: Callable[[], CoinCollectorEnv], size: int) -> None:
         super().__init__(make_env, size)
         env = self._probe = make_env()
-        env.worlds = self.envs[0].worlds
+        env.cache = self.envs[0].cache
         rows = env.games * env.rooms * _ROWS_PER_ROOM
-        self._texts = np.zeros((rows, env.text_length), np.int16)
+        self._texts = np.zeros((rows, env.lengths["text"]), np.int16)
         self._next_room = np.zeros(rows, np.intp)
         self._wins = np.zeros(rows, np.bool_)
         self._tabulated: set[int] = set()
@@ -42,7 +42,7 @@ class TableBatch(Batch):
         self._seen = np.zeros((size, env.rooms), np.bool_)
         self._seen_offsets = np.arange(size) * env.rooms
         self._recent_actions: deque[NDArray[np.intp]] = deque(maxlen=env.max_steps)
-        self._goals = np.tile(token_array(env.goal.ljust(env.goal_length, "\0")), (size, 1))
+        self._goals = np.tile(padded_array(env.goal, env.lengths["goal"]), (size, 1))
         self._masks = np.ones((size, len(env.mask)), np.int8)
 
     def observe(self) -> Observation:

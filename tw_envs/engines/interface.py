@@ -22,6 +22,7 @@ class Engine(ABC):
     world: World
     state: State
     description: Packed
+    trail: list[int]  # the rooms entered, in order
 
     def __init__(self, vocabulary: Vocabulary) -> None:
         self.vocabulary = vocabulary

@@ -1,14 +1,15 @@
 """`TW/QAit-v0`."""
 
-from collections.abc import Sequence
 from typing import Any
 
-from ..base_env import SEPARATOR, Action, TextGameEnv, command_words
+from ..base_env import SEPARATOR, Action, command_words
 from ..checks import one_of
 from ..dice import Dice
 from ..engines.interface import Command
+from ..spaces import WordSpace
 from ..text.vocabulary import Packed
 from ..world.description import World
+from ..world_env import WorldEnv
 from . import wording
 from .actions import WAIT, MaskMaker, action_of, action_space, command_of, verbs_for
 from .generator import QAitWorld, generate
@@ -18,7 +19,7 @@ from .questions import ANSWERS, QUESTIONS, VARIANTS, is_false_no, possible_answe
 from .scoring import OriginalScore, Progress, StrictScore
 
 
-class QAitEnv(TextGameEnv):
+class QAitEnv(WorldEnv):
     """Explore a house, then answer a question about it.
 
     Actions: a verb, a modifier, a noun and an answer. The answer is read on `wait` alone.
@@ -28,8 +29,10 @@ class QAitEnv(TextGameEnv):
     Ending: `wait` terminates the game, and on the last step every verb counts as `wait`.
     """
 
-    text_length = 1024  # room enough for a player who heaps everything in one container and examines it
-    goal_length = 12
+    action_space: WordSpace
+    # The text has room for a player who heaps everything in one container and examines it.
+    lengths: dict[str, int] = {"goal": 12, "text": 1024}  # noqa: RUF012
+    held_out_games = 500
 
     def __init__(
         self,
@@ -53,7 +56,6 @@ class QAitEnv(TextGameEnv):
             action_space(),
             split=split,
             games=games,
-            held_out_games=500,
             backend=backend,
             bonus=bonus,
             max_steps=max_steps,
@@ -115,7 +117,7 @@ class QAitEnv(TextGameEnv):
             return action_of(self.action_space, ["wait"], words[1], command)
         return action_of(self.action_space, words, self._answers[0], command)
 
-    def command_from(self, action: Action | Sequence[int]) -> str:
+    def command_from(self, action: Action) -> str:
         indices = self.action_space.indices(action)
         command = command_of(indices)
         return f"answer {ANSWERS[indices[3]]}" if command == WAIT else str(command)

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from dataclasses import dataclass
+from typing import ClassVar
 
 from ..dice import Dice
 from ..text.vocabulary import Packed
@@ -34,11 +35,12 @@ _CHANCE_OF_CLOSED = 0.25
 
 @dataclass(frozen=True, eq=False)
 class QAitWorld(World):
+    one_noun_verbs: ClassVar[bool] = True
     room_names: tuple[str, ...] = ()
     renamed: tuple[int, ...] = ()  # the things with made-up names
 
     def word_room(self, room: int) -> RoomWording:
-        return wording.describe_room(Dice(f"{self.seed}/room{room}"), self, room, self.room_names[room])
+        return wording.grammar().describe_room(Dice(f"{self.seed}/room{room}"), self, room, self.room_names[room])
 
     def word_thing(self, thing: int) -> Packed:
         return wording.describe_thing(Dice(f"{self.seed}/thing{thing}"), self.things[thing])

@@ -9,7 +9,7 @@ from pathlib import Path
 from .vocabulary import Packed, Vocabulary
 
 # Placeholders that an expansion keeps, as private-use characters that no token id reaches.
-NAME, NOUN, NOUNS, ADJECTIVE, DIRECTION, STATE, CONTENTS, BAR = map(chr, range(0xE000, 0xE008))
+NAME, NOUN, NOUNS, ADJECTIVE, DIRECTION, STATE, CONTENTS, ROOM, HOLDER, KEY, BAR = map(chr, range(0xE000, 0xE00B))
 _PLACEHOLDERS = {
     "(name)": NAME,
     "(name-n)s": NOUNS,
@@ -18,6 +18,10 @@ _PLACEHOLDERS = {
     "(dir)": DIRECTION,
     "(state)": STATE,
     "(contents)": CONTENTS,
+    "(r)": ROOM,
+    "(c)": HOLDER,
+    "(s)": HOLDER,
+    "(k)": KEY,
     "|": BAR,  # between the adjective and the noun of a name
 }
 _PIECE = re.compile("(#[^#]+#|" + "|".join(map(re.escape, _PLACEHOLDERS)) + ")")
@@ -44,7 +48,7 @@ def house_rules() -> Rules:
     if spec is None or spec.origin is None:
         raise ModuleNotFoundError("The games are worded from TextWorld's grammar: pip install textworld")
     folder = Path(spec.origin).parent / "challenges/tw_coin_collector/textworld_data/text_grammars"
-    files = (folder / "house_obj.twg", folder / "house_room.twg")
+    files = (folder / f"house_{part}.twg" for part in ("instruction", "obj", "room"))
     return parse_rules("\n".join(file.read_text("utf-8") for file in files))
 
 

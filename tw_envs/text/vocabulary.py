@@ -1,15 +1,23 @@
 """Token ids, and the packed form in which the engines handle text."""
 
 import hashlib
+import json
+import os
 from collections.abc import Iterable, Mapping
 from importlib import resources
+from pathlib import Path
 from typing import Self, SupportsInt
 
+from ..checks import one_of, whole_number
+from ..files import write_atomically
 from .tokenizer import PAD, SEPARATOR, UNKNOWN, prose, tokenize
 
 # One character for each token, whose code point is the token's id. Joining, searching and hashing
 # then run at the speed of `str`, and UTF-16 turns a text into int16 ids in one call.
 Packed = str
+
+FORMAT = 1
+_MOST_WORDS = 2**15  # ids are int16
 
 
 class Vocabulary:
@@ -23,6 +31,7 @@ class Vocabulary:
 
     def __init__(self, words: Iterable[str], groups: Mapping[str, Iterable[str]] | None = None) -> None:
         self.words = tuple(dict.fromkeys((PAD, UNKNOWN, SEPARATOR, *words)))
+        whole_number("the number of words", len(self.words), 0, _MOST_WORDS)
         self.ids = {word: index for index, word in enumerate(self.words)}
         self.groups = {name: tuple(self.ids[word] for word in members) for name, members in (groups or {}).items()}
         self.hash = hashlib.sha256("\n".join(self.words).encode()).hexdigest()[:16]
@@ -32,6 +41,19 @@ class Vocabulary:
     def of_package(cls, package: str, groups: Mapping[str, Iterable[str]]) -> Self:
         """The frozen vocabulary that a built-in game keeps beside its code."""
         return cls(resources.files(package).joinpath("vocabulary.txt").read_text("utf-8").split(), groups)
+
+    @classmethod
+    def load(cls, path: str | os.PathLike[str]) -> Self:
+        try:
+            stored = json.loads(Path(path).read_bytes())
+            one_of("format", stored["format"], [FORMAT])
+            return cls(stored["words"], stored["groups"])
+        except (ValueError, KeyError, TypeError) as error:
+            raise ValueError(f"{path} is damaged, or is no file that Vocabulary.save wrote ({error!r}).") from error
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        groups = {name: [self.words[token] for token in tokens] for name, tokens in self.groups.items()}
+        write_atomically(Path(path), json.dumps({"format": FORMAT, "words": self.words, "groups": groups}).encode())
 
     def __len__(self) -> int:
         return len(self.words)

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple
 
 from ..text.vocabulary import Packed
 
@@ -52,6 +52,7 @@ class Passage(NamedTuple):
     text: Packed  # with no thing, the only form; otherwise when it is open and has nothing in or on it
     closed: Packed = ""
     filled: Packed = ""  # with the CONTENTS placeholder
+    locked: Packed = ""
 
 
 class RoomWording(NamedTuple):
@@ -70,6 +71,8 @@ class World:
     places: tuple[int, ...]  # for each thing; things in one place are listed in this order
     doors: Mapping[tuple[int, int], int] = field(default_factory=dict)  # (room, direction): thing
     closed: frozenset[int] = frozenset()
+    keys: Mapping[int, int] = field(default_factory=dict)  # each container that starts locked: its key
+    one_noun_verbs: ClassVar[bool] = False  # whether it has QAit's verbs, which choose their own tools
     _wordings: dict[int, RoomWording] = field(default_factory=dict, init=False, repr=False)
 
     def __post_init__(self) -> None:

@@ -14,15 +14,16 @@ class State:
     room: int
     places: list[int]
     closed: set[int]
+    locked: set[int]  # these are closed too
     cut: dict[int, str]  # thing: one of CUTS
     cooked: dict[int, str]  # thing: one of COOKINGS
 
     @classmethod
     def at_start(cls, world: World) -> Self:
-        return cls(world.start, list(world.places), set(world.closed), {}, {})
+        return cls(world.start, list(world.places), set(world.closed), set(world.keys), {}, {})
 
     def copy(self) -> "State":
-        return State(self.room, self.places[:], set(self.closed), dict(self.cut), dict(self.cooked))
+        return State(self.room, self.places[:], set(self.closed), set(self.locked), dict(self.cut), dict(self.cooked))
 
     def holds(self, thing: int) -> bool:
         return self.places[thing] == INVENTORY

@@ -3,6 +3,7 @@
 from ...text.vocabulary import Packed
 from ...world.description import DIRECTIONS, World
 from ..interface import Command, Engine
+from . import two_nouns
 from .parser import parse, reachable_by_word
 from .rules import RULES, go
 from .scene import Scene
@@ -26,6 +27,7 @@ class NativeEngine(Engine):
         self.world = world
         self._scene = Scene(world, self.vocabulary)
         self.state = self._scene.state
+        self.trail = [world.start]
         self._forget()
         self._look()
 
@@ -35,6 +37,7 @@ class NativeEngine(Engine):
             return reply
         aside, reply = self._carry_out(command)
         if reply is None:
+            self.trail.append(self.state.room)
             self._look()
             return aside + self.description
         if self._scene.changed:
@@ -74,6 +77,13 @@ class NativeEngine(Engine):
             return "", scene.say("You must name something more substantial.")
         if self._view.reachable is None:
             self._view.reachable = reachable_by_word(scene)
+        if len(words) > 2:
+            link, rule = two_nouns.RULES[verb]
+            parts = (words[: words.index(link)], words[words.index(link) + 1 :])
+            first, second = (parse(scene, self._view.reachable, Command(verb, part)).thing for part in parts)
+            if first is not None and second is not None:
+                rule(scene, first, second)
+            return "", ""
         thing, aside = parse(scene, self._view.reachable, command)
         if thing is None:
             return "", aside

@@ -70,6 +70,8 @@ def open_(scene: Scene, thing: int) -> Packed:
         return scene.say("It isn't something you can open.")
     if thing not in scene.state.closed:
         return scene.say("That's already open.")
+    if thing in scene.state.locked:
+        return scene.say("You have to unlock {} first.", scene.the(thing))
     scene.state.closed.remove(thing)
     scene.changed = True
     if contents := scene.contents[thing]:

@@ -35,7 +35,7 @@ class Scene:
         text, passages = self.world.wording(self.state.room)
         for passage in passages:
             if passage.thing in self.state.closed:
-                text += passage.closed
+                text += passage.locked if passage.thing in self.state.locked else passage.closed
             elif passage.thing is not None and (contents := self.contents[passage.thing]):
                 text += passage.filled.replace(CONTENTS, self.list_of(contents))
             else:

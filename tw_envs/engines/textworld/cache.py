@@ -22,11 +22,11 @@ def compiled_game(identity: str, compile_to: Callable[[Path], None]) -> Path:
     """
     key = hashlib.sha256(f"{version('textworld')} {identity}".encode()).hexdigest()[:32]
     game = cache_folder() / f"{key}.z8"
-    if _is_sound(game):
+    if is_sound(game):
         return game
     game.parent.mkdir(parents=True, exist_ok=True)
     with FileLock(game.with_suffix(".lock")):
-        if not _is_sound(game):
+        if not is_sound(game):
             with tempfile.TemporaryDirectory(dir=game.parent) as private:
                 draft = Path(private) / game.name
                 compile_to(draft)
@@ -35,10 +35,10 @@ def compiled_game(identity: str, compile_to: Callable[[Path], None]) -> Path:
     return game
 
 
-def _is_sound(game: Path) -> bool:
+def is_sound(game: Path) -> bool:
     """Check the length and checksum in the Z-machine header: the interpreter exits on a cut-off file."""
     if not game.is_file():
         return False
     story = game.read_bytes()
     length, checksum = 8 * int.from_bytes(story[0x1A:0x1C]), int.from_bytes(story[0x1C:0x1E])
-    return 0x40 < length <= len(story) and sum(story[0x40:length]) % 0x10000 == checksum
+    return story[:1] == b"\x08" and 0x40 < length <= len(story) and sum(story[0x40:length]) % 0x10000 == checksum

@@ -1,7 +1,6 @@
 """Plays the real game file. All that it reports is read from what the game prints."""
 
 import re
-import warnings
 from typing import Any
 
 from ...text.vocabulary import Packed, Vocabulary
@@ -9,6 +8,7 @@ from ...world.description import World
 from ...world.state import COOKINGS, CUTS, State
 from ..interface import Command, Engine
 from .cache import compiled_game
+from .interpreter import start_game
 from .source import Blueprint
 
 MAX_ROOMS = 100  # TextWorld's own limit, set by the size of a Z-machine file
@@ -25,17 +25,13 @@ class TextWorldEngine(Engine):
         self._history: list[Command] = []
 
     def start(self, world: World) -> None:
-        import textworld
-
         if self._game is None or world is not self.world:
             blueprint = Blueprint(world, self.vocabulary)
             path = compiled_game(blueprint.identity(), blueprint.compile)
             self.close()  # loading into a live interpreter leaks memory
-            with warnings.catch_warnings():
-                warnings.filterwarnings("ignore", "Game .* is not fully supported")  # said of all but classic games
-                self._game = textworld.start(str(path))
+            self._game = start_game(path)
         self.world = world
-        self._history = []
+        self._history, self.trail = [], [world.start]
         self._read(self._game.reset().feedback)
 
     def play(self, command: Command) -> Packed:
@@ -58,6 +54,8 @@ class TextWorldEngine(Engine):
         reply, description, inventory, numbers = report.groups()
         self.description, self._inventory = pack(description), pack(inventory)
         self.state = _read_state([int(number) for number in numbers.split()])
+        if self.state.room != self.trail[-1]:
+            self.trail.append(self.state.room)
         return pack(reply)
 
     # An interpreter cannot be copied or pickled, but the game is deterministic: a copy replays it.
@@ -80,6 +78,7 @@ def _read_state(numbers: list[int]) -> State:
         room=numbers[0],
         places=[place for _, place, *_ in rows],
         closed={thing for thing, _, closed, *_ in rows if closed},
+        locked={thing for thing, _, closed, *_ in rows if closed == 2},
         cut={thing: CUTS[cut - 1] for thing, *_, cut, _ in rows if cut},
         cooked={thing: COOKINGS[cooked - 1] for thing, *_, cooked in rows if cooked},
     )

@@ -38,8 +38,6 @@ To say cooking of (T - a thing):
 	say "[if the cooked state of T is 1]fried[else if the cooked state of T is 2]roasted[else if the cooked state of T is 3]grilled[otherwise]burned[end if]".
 Definition: a thing is raw if it is cookable and it is not palatable and the cooked state of it is 0.
 
-To say contents of (H - a thing): list the contents of H, as a sentence, tersely.
-
 Before printing the name of a thing (called T) while listing contents or printing the things on the floor:
 	if T is raw, say "raw ";
 	if the cut state of T > 0, say "[cut of T] ";

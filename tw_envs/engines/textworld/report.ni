@@ -13,6 +13,8 @@ To decide what number is the place code of (T - a thing):
 	if H is a room, decide on -4 minus the serial of H;
 	decide on the serial of H.
 
+To say contents of (H - a thing): list the contents of H, as a sentence, tersely.
+
 To report the state:
 	say "<description>";
 	try looking;
@@ -21,7 +23,7 @@ To report the state:
 	say "</inventory><state>[serial of the location]";
 	repeat with T running through things:
 		if the serial of T is at least 0:
-			say " [serial of T] [place code of T] [if T is a closed container or T is a closed door]1[otherwise]0[end if] [cut state of T] [cooked state of T]";
+			say " [serial of T] [place code of T] [if T is a locked container]2[else if T is a closed container or T is a closed door]1[otherwise]0[end if] [cut state of T] [cooked state of T]";
 	say "</state>".
 
 Last every turn: report the state.

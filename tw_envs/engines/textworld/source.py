@@ -18,7 +18,7 @@ from ...world.description import (
     room_with,
 )
 
-_TYPES = {"container": "c", "oven": "c", "supporter": "s", "stove": "s", "door": "d", "barbecue": "t"}
+_TYPES = {"container": "c", "oven": "c", "supporter": "s", "stove": "s", "door": "d", "barbecue": "t", "key": "k"}
 _HEAT_STYLES = {"stove": 1, "oven": 2, "barbecue": 3}
 # Inform's own "edible" would bring its own rules along.
 _PROPERTIES = {"edible": "palatable"} | {name: name for name in ("drinkable", "cuttable", "cookable", "sharp")}
@@ -47,7 +47,7 @@ class Blueprint:
         world = self.world
         things = [(thing.name, thing.article) for thing in world.things]
         layout = (world.exits, world.start, world.places, sorted(world.doors.items()), sorted(world.closed))
-        return repr((layout, things, self._rooms, self._sentences, self._additions))
+        return repr((layout, sorted(world.keys.items()), things, self._rooms, self._sentences, self._additions))
 
     def compile(self, path: Path) -> None:
         from textworld.generator.inform7 import compile_inform7_game
@@ -67,7 +67,10 @@ class Blueprint:
         ]
         for index, (thing, place) in enumerate(zip(things, world.places, strict=True)):
             thing.infos.indefinite = world.things[index].article or None
-            if "openable" in world.things[index].attributes:
+            if index in world.keys:
+                thing.add_property("locked")
+                maker.add_fact("match", things[world.keys[index]], thing)
+            elif "openable" in world.things[index].attributes:
                 thing.add_property("closed" if index in world.closed else "open")
             if place == INVENTORY:
                 maker.inventory.add(thing)
@@ -85,9 +88,7 @@ class Blueprint:
 
     def _write_additions(self) -> str:
         world = self.world
-        # A world of bare objects needs nothing beyond TextWorld's own verbs.
-        furnished = any(thing.attributes != {"portable"} for thing in world.things)
-        files = ["report.ni", "household.ni"] if furnished else ["report.ni"]
+        files = ["report.ni", "household.ni"] if world.one_noun_verbs else ["report.ni"]
         lines = ["", *(resources.files(__package__).joinpath(name).read_text("utf-8") for name in files)]
         setup = []
         for room in range(len(world.exits)):
@@ -113,6 +114,8 @@ class Blueprint:
             return text
         id_, kind = self._ids[passage.thing], self.world.things[passage.thing].kind
         branches = [] if kind in SUPPORTERS else [(f"{id_} is closed", self._quote(passage.closed))]
+        if passage.locked:
+            branches.insert(0, (f"{id_} is locked", self._quote(passage.locked)))
         if passage.filled:
             where = f"{'in' if kind in CONTAINERS else 'on'} {id_}"
             filled = f" [contents of {id_}] ".join(map(self._quote, passage.filled.split(CONTENTS)))

@@ -1,4 +1,4 @@
-"""Gathers the steps of parallel games into whole episodes."""
+"""Whole episodes: gathered from parallel games or from demonstrations, and put into batches."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -6,7 +6,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..networks.base_policy import Arrays
+from tw_envs import Demonstrations
+
+Arrays = dict[str, NDArray[Any]]
 
 
 class EpisodeCollector:
@@ -36,6 +38,22 @@ class EpisodeCollector:
         episode = {key: column[env, : self._lengths[env]] for key, column in self._columns.items()}
         episode["text"] = trim(episode["text"])
         return {key: values.copy() for key, values in episode.items()}
+
+
+def demonstrated_episodes(source: Any, learner: Any, count: int | None = None) -> list[Arrays]:
+    """From a `Demonstrations`, from its file, or with None from the oracle of the learner's env."""
+    if source is None:
+        if not learner.env.has_attr("demonstrations"):
+            raise ValueError("This game has no oracle to learn from: pass `demonstrations`.")
+        (source,) = learner.env.env_method("demonstrations", count, learner.seed or 0, indices=0)
+    shown = source if isinstance(source, Demonstrations) else Demonstrations.load(source)
+    same_actions = shown.steps["action"].shape[1:] == learner.action_space.shape
+    if shown.about["vocabulary"] != learner.policy.vocabulary.hash or not same_actions:
+        raise ValueError(
+            f"The demonstrations are of another game ({shown.about.get('id', shown.about['vocabulary'])}): "
+            "record them with the id that you train on."
+        )
+    return [{**episode, "text": trim(episode["text"])} for episode in shown]
 
 
 def trim(texts: NDArray[Any]) -> NDArray[Any]:

@@ -1,0 +1,129 @@
+"""The tables of a report, as plain text cells."""
+
+import csv
+from collections import defaultdict
+from collections.abc import Iterator
+from itertools import combinations
+from typing import Any, NamedTuple
+
+import tw_envs
+
+from ..files import DATA
+from . import statistics
+from .folder import Folder, Record
+from .results import METRICS, method_of
+
+Groups = dict[tuple[str, str], list[Record]]  # by task and agent: the chosen trial's runs
+
+
+class Table(NamedTuple):
+    title: str
+    header: list[str]
+    rows: list[list[str]]
+
+
+def grouped(results: list[Record]) -> Groups:
+    groups: Groups = defaultdict(list)
+    for result in results:
+        if result["chosen"]:
+            groups[result["task"], result["agent"]].append(result)
+    return dict(groups)
+
+
+def make_tables(folder: Folder, groups: Groups) -> list[Table]:
+    sets = list(dict.fromkeys(name for runs in groups.values() for name in runs[0]["scores"]))
+    tables = [_scores(folder, groups, sets, metric) for metric in METRICS]
+    tables += [_overall(groups, sets), _improvement(groups, sets), _aliasing(groups), _methods(groups)]
+    return [table for table in tables if table.rows]
+
+
+def _values(runs: list[Record], name: str, metric: str = "success") -> list[float]:
+    return [run["scores"][name][metric] for run in runs if metric in run["scores"].get(name, {})]
+
+
+def _scores(folder: Folder, groups: Groups, sets: list[str], metric: str) -> Table:
+    rows = []
+    for task in dict.fromkeys(task for task, _ in groups):
+        of_task = {agent: runs for (name, agent), runs in groups.items() if name == task}
+        for agent, runs in of_task.items():
+            columns = [_values(runs, name, metric) for name in sets]
+            if any(columns):
+                rows.append(
+                    [task, agent, str(len(runs)), *(str(statistics.mean(each)) if each else "" for each in columns)]
+                )
+        beside: defaultdict[str, dict[str, str]] = defaultdict(dict)
+        references = folder.read(folder.references_file(task)) if metric == "success" else None
+        for name, scores in (references["scores"] if references else {}).items():
+            for label, value in scores.items():
+                beside[f"({label})"][name] = f"{value:.3f}"
+        for label, name, value in _published(next(iter(of_task.values()))[0], metric):
+            beside[label][name] = value
+        rows += [[task, label, "", *(cells.get(name, "") for name in sets)] for label, cells in beside.items()]
+    return Table(
+        f"{metric.replace('_', ' ').capitalize()}: mean (95% interval)", ["task", "agent", "seeds", *sets], rows
+    )
+
+
+def _published(run: Record, metric: str) -> Iterator[tuple[str, str, str]]:
+    """The papers' figures for this run's game and pool, under the first set of their split."""
+    settings = run["settings"]
+    game = tw_envs.default_arguments(settings["env"]) | settings["env_arguments"]
+    first_sets = {each.get("split"): name for name, each in reversed(run["evaluations"].items())}
+    with (DATA / "published.csv").open(encoding="utf-8", newline="") as file:
+        for row in csv.DictReader(file):
+            wanted = (pair.split("=") for pair in row["arguments"].split())
+            fits = row["env"] == settings["env"] and all(str(game[key]) == value for key, value in wanted)
+            if fits and row.get(metric) and row["split"] in first_sets:
+                yield f"{row['agent']}, published by {row['source']}", first_sets[row["split"]], row[metric]
+
+
+def _by_task(groups: Groups, agent: str, name: str) -> dict[str, list[float]]:
+    found = {task: _values(runs, name) for (task, other), runs in groups.items() if other == agent}
+    return {task: values for task, values in found.items() if values}
+
+
+def _overall(groups: Groups, sets: list[str]) -> Table:
+    rows = []
+    for agent in dict.fromkeys(agent for _, agent in groups):
+        columns = [list(_by_task(groups, agent, name).values()) for name in sets]
+        rows.append([agent, *(str(statistics.interquartile_mean(each)) if each else "" for each in columns)])
+    return Table("Success: interquartile mean over tasks and seeds", ["agent", *sets], rows)
+
+
+def _improvement(groups: Groups, sets: list[str]) -> Table:
+    rows = []
+    for first, second in combinations(dict.fromkeys(agent for _, agent in groups), 2):
+        cells = []
+        for name in sets:
+            ours, theirs = _by_task(groups, first, name), _by_task(groups, second, name)
+            shared = [task for task in ours if task in theirs]
+            sides = ([side[task] for task in shared] for side in (ours, theirs))
+            cells.append(str(statistics.probability_of_improvement(*sides)) if shared else "")
+        rows += [[first, second, *cells]] if any(cells) else []
+    return Table("Success: probability of improvement", ["agent", "over", *sets], rows)
+
+
+def _aliasing(groups: Groups) -> Table:
+    def probes(run: Record) -> list[dict[str, float]]:
+        return [row["aliasing"] for row in run["curve"] if row.get("aliasing")]
+
+    probed = {pair: runs for pair, runs in groups.items() if probes(runs[0])}
+    names = list(dict.fromkeys(name for runs in probed.values() for name in probes(runs[0])[-1]))
+    rows = [
+        [*pair, *(str(statistics.mean([probes(run)[-1][name] for run in runs])) for name in names)]
+        for pair, runs in probed.items()
+    ]
+    return Table("Distances between history states after training, on validation", ["task", "agent", *names], rows)
+
+
+def _methods(groups: Groups) -> Table:
+    rows: list[dict[str, Any]] = [
+        {
+            **{"task": task, "agent": agent, **method_of(runs[0]["settings"]), "trial": runs[0]["trial"]},
+            "play": "/".join(dict.fromkeys(scores["play"] for scores in runs[0]["scores"].values())),
+            "steps": f"{runs[0]['steps_done']:,}",
+            "CPU seconds a run": round(sum(run["cpu_seconds"] for run in runs) / len(runs)),
+        }
+        for (task, agent), runs in groups.items()
+    ]
+    return Table("How each was trained", list(rows[0]), [[str(cell) for cell in row.values()] for row in rows])

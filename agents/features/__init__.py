@@ -1,0 +1,1 @@
+"""Feature expectations (El Asri, Trischler and Gordon, section 5)."""

@@ -1,0 +1,36 @@
+"""The head for games of choices: it scores each candidate command."""
+
+import torch as th
+from torch import nn
+
+from tw_envs import ChoiceSpace, Vocabulary
+
+from .body import Thought
+from .reading import MakeLinear, shared_rows
+
+_EMBEDDING_DIM = 16
+
+
+class CandidateHead(nn.Module):
+    """Reads a candidate's words in order, each flagged by whether the goal and the text have it."""
+
+    shared_row: th.Tensor
+
+    def __init__(
+        self, space: ChoiceSpace, vocabulary: Vocabulary, width: int, outputs: int, linear: MakeLinear
+    ) -> None:
+        super().__init__()
+        self.register_buffer("shared_row", shared_rows(vocabulary, "colour", "material"), persistent=False)
+        self.embedding = nn.Embedding(len(vocabulary), _EMBEDDING_DIM, padding_idx=0)
+        self.from_words = nn.Linear(space.command_length * (_EMBEDDING_DIM + 2), width)
+        self.direct = linear(width, outputs)
+
+    def forward(self, context: th.Tensor, thought: Thought, after_token: th.Tensor | None = None) -> th.Tensor:
+        """Scores of shape (steps, candidates, outputs)."""
+        tokens = thought.inputs["candidates"].long()
+        parts = [self.embedding(self.shared_row[tokens])]
+        for key in ("goal", "text"):
+            occurs = context.new_zeros((len(tokens), len(self.shared_row))).scatter_(1, thought.inputs[key].long(), 1)
+            parts.append((occurs.gather(1, tokens) * (tokens != 0)).unsqueeze(2))
+        commands = self.from_words(th.cat(parts, 2).view(len(tokens), -1, self.from_words.in_features))
+        return self.direct((commands + context.unsqueeze(1)).relu())

@@ -1,0 +1,1 @@
+"""The de-aliasing quests (El Asri, Trischler and Gordon)."""

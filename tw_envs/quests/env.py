@@ -1,0 +1,186 @@
+"""`TW/QuestChoice-v0` and `TW/QuestWords-v0`."""
+
+from abc import abstractmethod
+from typing import Any
+
+import numpy as np
+
+from ..base_env import Action, command_words
+from ..checks import one_of, whole_number
+from ..choice_env import ChoiceEnv
+from ..engines.interface import Command
+from ..spaces import ActionSpace, ChoiceSpace, WordSpace
+from ..world.description import World
+from ..world_env import WorldEnv
+from . import catalogue, moves
+from .catalogue import DECORS, END, LAST_MOVES, LONGEST_COMMAND, WORDS
+from .generator import QuestWorld, commands_of_split, generate, vocabulary
+
+CHOICES = 10
+
+
+class QuestEnv(WorldEnv):
+    """Carry out a quest of 1 to 11 commands in a house of two rooms and two locked chests.
+
+    Observation: the room's description alone, so only memory tells some states apart. The goal spells
+        out the quest.
+    Reward: 1 on completion, and `bonus` for first entering the second room.
+    Ending: completion terminates the game; `max_steps` truncates it.
+    """
+
+    lengths: dict[str, int] = {"goal": 304, "text": 384}  # noqa: RUF012
+
+    def __init__(self, action_space: ActionSpace, quest: int | None, **shared: Any) -> None:
+        self.quest = None if quest is None else whole_number("quest", quest, 0, len(LAST_MOVES) - 1)
+        super().__init__(vocabulary(), action_space, **shared)
+
+    @abstractmethod
+    def offer_actions(self) -> None: ...
+
+    def pool_sizes(self) -> tuple[int, int]:
+        size = len(DECORS[self.split]) * (len(LAST_MOVES) if self.quest is None else 1)
+        return size, size
+
+    def make_world(self, game: int) -> World:
+        decor, quest = divmod(game, len(LAST_MOVES)) if self.quest is None else (game, self.quest)
+        # Stepping by 21 visits every decor, and gives even a small pool varied colours and materials.
+        return generate(self.split, quest, decor * 21 % len(DECORS[self.split]))
+
+    def begin_episode(self) -> None:
+        world = self.engine.world
+        assert isinstance(world, QuestWorld)
+        self.goal, self._names, self._last = world.goal, world.names, LAST_MOVES[world.quest]
+        self._moves = moves.commands_for(world.names)
+        self.text = self.engine.description
+        self.offer_actions()
+
+    def take_turn(self, action: list[int]) -> tuple[float, bool]:
+        command, rooms_seen = self.command_of(action), len(set(self.engine.trail))
+        if command in self._moves:  # anything else reaches neither engine
+            verb, *words = command.split()
+            self.engine.play(Command(verb, tuple(words)))
+        self.text = self.engine.description
+        self.offer_actions()
+        won = moves.is_achieved(self._last, self.engine.state)
+        return won + self.bonus * (len(set(self.engine.trail)) - rooms_seen), won
+
+    @abstractmethod
+    def command_of(self, action: list[int]) -> str: ...
+
+    def outcome(self) -> dict[str, Any]:
+        return {"is_success": moves.is_achieved(self._last, self.engine.state)}
+
+    def oracle_command(self) -> str:
+        state = self.engine.state
+        done = moves.is_achieved(self._last, state)
+        return moves.spell(
+            catalogue.Move("go", 1 - state.room) if done else moves.next_move(self._last, state), self._names
+        )
+
+    def oracle_action(self) -> Action:
+        return self.action_from(self.oracle_command())
+
+    def oracle_obstacle(self) -> str | None:
+        needed, steps_left = len(moves.solution(self._last, self.engine.state)), self.max_steps - self.steps
+        return (
+            None
+            if needed <= steps_left
+            else f"The quest needs {needed} more commands, and {steps_left} steps are left."
+        )
+
+
+class QuestChoiceEnv(ChoiceEnv, QuestEnv):
+    """The action picks one of ten candidates: the `admissible` commands, padded and masked.
+
+    `candidates="sampled"` lists the oracle's command and nine others of the split, as the paper does for
+    likelihood training. That list leaks the oracle, so it is not for reinforcement learning.
+    """
+
+    lengths: dict[str, int] = {**QuestEnv.lengths, "candidates": CHOICES * LONGEST_COMMAND}  # noqa: RUF012
+
+    def __init__(
+        self,
+        quest: int | None = None,
+        candidates: str = "admissible",
+        max_steps: int = 50,
+        split: str = "train",
+        games: int | None = None,
+        backend: str = "native",
+        bonus: float = 0.0,
+        render_mode: str | None = None,
+    ) -> None:
+        self._is_sampled = one_of("candidates", candidates, ["admissible", "sampled"]) == "sampled"
+        shared = {"split": split, "games": games, "backend": backend, "bonus": bonus, "render_mode": render_mode}
+        super().__init__(ChoiceSpace(CHOICES, LONGEST_COMMAND), quest, max_steps=max_steps, **shared)
+
+    def offer_actions(self) -> None:
+        if self._is_sampled:
+            expert = self.oracle_command()
+            others = [command for command in commands_of_split(self.split) if command != expert]
+            commands = [others[index] for index in self.np_random.choice(len(others), CHOICES - 1, replace=False)]
+            commands.insert(int(self.np_random.integers(CHOICES)), expert)
+        else:
+            commands = [
+                command for command, move in self._moves.items() if moves.is_admissible(move, self.engine.state)
+            ]
+        self.offer(commands, [self.vocabulary.phrase(command) for command in commands])
+
+    def command_of(self, action: list[int]) -> str:
+        return self.command_from(action[0])
+
+    def idle_action(self) -> Action:
+        offered = [self._moves.get(self.command_of([index])) for index in range(CHOICES)]
+        # A bare `take` can succeed without being admissible.
+        works = [move and (move.verb == "take" or moves.is_admissible(move, self.engine.state)) for move in offered]
+        return np.int64(next((index for index, could in enumerate(works) if not could), 0))
+
+
+class QuestWordsEnv(QuestEnv):
+    """The action writes a command of up to six words, and `<end>` after a shorter one.
+
+    The masks offer the verbs first, then the other command words and the colours and materials that the goal
+    or the room names. Words that make no full command cost a turn.
+    """
+
+    action_space: WordSpace
+
+    def __init__(
+        self,
+        quest: int | None = None,
+        max_steps: int = 50,
+        split: str = "train",
+        games: int | None = None,
+        backend: str = "native",
+        bonus: float = 0.0,
+        render_mode: str | None = None,
+    ) -> None:
+        space = WordSpace({"verb": WORDS} | {f"word {place}": WORDS for place in range(2, LONGEST_COMMAND + 1)})
+        shared = {"split": split, "games": games, "backend": backend, "bonus": bonus, "render_mode": render_mode}
+        super().__init__(space, quest, max_steps=max_steps, **shared)
+        self._verb_mask = bytes(word in catalogue.VERBS for word in WORDS)
+        self._entities = {
+            word: self.vocabulary.pack(word) for word in (*catalogue.ALL_COLOURS, *catalogue.ALL_MATERIALS)
+        }
+        self._plain_mask = bytes(word not in (catalogue.START, *catalogue.VERBS, *self._entities) for word in WORDS)
+
+    def offer_actions(self) -> None:
+        mask, shown = bytearray(self._plain_mask), self.goal + self.text
+        for word in {name.split()[0] for name in self._names} & self._entities.keys():
+            mask[WORDS.index(word)] = self._entities[word] in shown
+        self.mask = self._verb_mask + bytes(mask) * (LONGEST_COMMAND - 1)
+
+    def command_of(self, action: list[int]) -> str:
+        return " ".join(WORDS[index] for index in action).partition(END)[0].strip()
+
+    def action_from(self, command: str) -> Action:
+        words = command_words(command)
+        if not 2 <= len(words) <= LONGEST_COMMAND:
+            raise ValueError(f"The command {command!r} has no action: give 2 to {LONGEST_COMMAND} words.")
+        padded = zip(self.action_space.slots, [*words, *[END] * LONGEST_COMMAND], strict=False)
+        return np.array([self.action_space.index_of(slot, word, command) for slot, word in padded])
+
+    def command_from(self, action: Action) -> str:
+        return self.command_of(self.action_space.indices(action))
+
+    def idle_action(self) -> Action:
+        return np.zeros(LONGEST_COMMAND, np.int64)
