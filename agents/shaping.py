@@ -19,7 +19,7 @@ class ShapedReward(VecEnvWrapper):
     success, failure: the episode ends with `is_success` true, or false.
     The rest are for QAit:
     seen, named, examined, settled, coverage: each rise in that field of `tw_envs.Progress`.
-    informed: the answer is right, and follows a sight of the thing or a full search.
+    informed: the answer is right, and the question was settled or the thing named before it. A guess earns nothing.
     """
 
     def __init__(self, venv: VecEnv, **weights: float) -> None:
@@ -44,7 +44,7 @@ class ShapedReward(VecEnvWrapper):
         if before:
             # Where an episode ended, the progress is already the next one's. Its last step, `wait`, made none.
             terms |= {name: (self._progress[name] - before[name]) * ~dones for name in before}
-            terms["informed"] = won & (before["seen"] + before["settled"] > 0)
+            terms["informed"] = won & (before["named"] + before["settled"] > 0)
         shaped = np.sum([weight * terms[name] for name, weight in self.weights.items()], 0, np.float32)
         return observations, shaped, dones, infos
 

@@ -1,6 +1,10 @@
 import os
+import subprocess
+import sys
+from pathlib import Path
 
 import pytest
+from filelock import FileLock
 
 os.environ["OMP_NUM_THREADS"] = "1"
 
@@ -13,3 +17,25 @@ def private_game_cache(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("TW_ENVS_CACHE", str(shared / "games"))
         yield
+
+
+@pytest.fixture(scope="session")
+def own_games(private_game_cache):
+    """A folder of games from `tw-make`, with a space and an accent in its name."""
+    folder = Path(os.environ["TW_ENVS_CACHE"]).with_name("mes jeux é")
+    recipes = {
+        "short": "custom --world-size 2 --nb-objects 3 --quest-length 2",
+        "cooking": "tw-cooking --recipe 2 --take 2 --go 6 --open --cook --cut",
+    }
+    with FileLock(folder.with_suffix(".lock")):
+        for name, recipe in recipes.items():
+            if not (folder / f"{name}.z8").exists():
+                options = [*recipe.split(), "--seed", "1", "--silent", "--output", folder / f"{name}.z8"]
+                subprocess.run([sys.executable, Path(sys.executable).with_name("tw-make"), *options], check=True)
+    return folder
+
+
+@pytest.fixture
+def needed(env_id, request):
+    """The arguments without which this id cannot be made."""
+    return {"files": request.getfixturevalue("own_games")} if env_id == "TW/Game-v0" else {}

@@ -10,6 +10,7 @@ import tw_envs
 from tw_envs.random_play import random_action
 
 COIN, QAIT = "TW/CoinCollector-v0", "TW/QAit-v0"
+CHOICE, WORDS, GAME = "TW/QuestChoice-v0", "TW/QuestWords-v0", "TW/Game-v0"
 QUESTIONS, MAPS, VARIANTS = (
     ["location", "existence", "attribute"],
     ["fixed", "random"],
@@ -20,8 +21,11 @@ QUESTIONS, MAPS, VARIANTS = (
 SETTINGS = {
     COIN: [{"mode": mode} for mode in ("easy", "medium", "hard")],
     QAIT: [{"question": q, "map": m, "variant": v} for q, m, v in product(QUESTIONS, MAPS, VARIANTS)],
+    CHOICE: [{}, {"candidates": "sampled"}, {"quest": 0}],
+    WORDS: [{}, {"quest": 0}],
 }
-assert SETTINGS.keys() == tw_envs.GAMES.keys()
+BUILT_IN = list(SETTINGS)
+assert [*BUILT_IN, GAME] == list(tw_envs.GAMES)
 
 
 def make(env_id, **arguments):
@@ -30,7 +34,9 @@ def make(env_id, **arguments):
 
 def is_offered(env, action):
     masks = env.action_masks()
-    return all(masks[columns][word] for columns, word in zip(env.action_space.columns, action, strict=True))
+    return all(
+        masks[columns][word] for columns, word in zip(env.action_space.columns, np.atleast_1d(action), strict=True)
+    )
 
 
 def assert_same(one, other):

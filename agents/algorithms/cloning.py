@@ -56,7 +56,7 @@ class Cloning(BaseAlgorithm):
         attention: bool = False,
         copy: bool = False,
         feature_weight: float = 0.0,
-        feature_gamma: float = 0.9,
+        feature_gamma: float = 0.5,
         learning_rate: float | Schedule = 2e-3,
         batch_size: int = 32,
         max_grad_norm: float = 10.0,

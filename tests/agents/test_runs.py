@@ -8,7 +8,7 @@ import sys
 import time
 
 import pytest
-from playing import COIN, QAIT
+from playing import BUILT_IN, CHOICE, COIN, QAIT
 from safetensors.torch import load_file
 
 import tw_agents
@@ -38,7 +38,7 @@ def test_evaluate_and_watch(run, tmp_path, capsys):
     assert list(run.glob("tensorboard/events.*"))
 
 
-@pytest.mark.parametrize("env_id", tw_envs.GAMES)
+@pytest.mark.parametrize("env_id", BUILT_IN)
 @pytest.mark.parametrize("preset", PRESETS)
 def test_every_preset_builds_and_loads_back(env_id, preset, tmp_path):
     for agent in agents_for(env_id, preset):
@@ -57,6 +57,7 @@ def test_every_preset_builds_and_loads_back(env_id, preset, tmp_path):
         (COIN, "reinforce", {"n_episodes": 4}),
         (COIN, "drqn", {"learning_starts": 50, "batch_size": 4, "target_update_interval": 70}),
         (QAIT, "ppo", {"batch_size": 32}),
+        (CHOICE, "cloning", {"batch_size": 4}),
     ],
 )
 def test_a_run_that_was_cut_off_ends_as_an_unbroken_one(env_id, agent, options, tmp_path, monkeypatch):

@@ -4,13 +4,14 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from playing import COIN, MAPS, QAIT, QUESTIONS, assert_same, make
+from playing import CHOICE, COIN, MAPS, QAIT, QUESTIONS, WORDS, assert_same, make
 
 from tw_envs.agreement import first_disagreement
 from tw_envs.engines.interface import Command
 from tw_envs.engines.native import rules
 from tw_envs.engines.textworld import cache
 from tw_envs.qait.catalogue import VERBS
+from tw_envs.quests.moves import commands_for
 
 
 @pytest.mark.parametrize("mode", ["easy", "medium", "hard"])
@@ -45,6 +46,23 @@ def test_the_engines_agree_on_commands_that_name_real_things():
         assert (native.engine.description, state) == (real.engine.description, real.engine.state)
         replies += reply
     assert [part for part in ("using the", "You put", "You drop", "Not bad") if part not in replies] == []
+
+
+@pytest.mark.parametrize(("env_id", "arguments"), [(CHOICE, {}), (CHOICE, {"candidates": "sampled"}), (WORDS, {})])
+def test_the_engines_agree_on_the_quests(env_id, arguments):
+    for seed, oracle_share in enumerate([0, 0, 0.2, 1]):
+        assert first_disagreement(env_id, 0, oracle_share, seed, max_steps=150, **arguments) is None
+
+
+def test_the_engines_agree_on_every_full_command_of_the_quests():
+    native, real = (make(WORDS, games=1, max_steps=1500, backend=backend) for backend in ("native", "textworld"))
+    generator = np.random.default_rng(0)
+    for _ in range(1500):
+        if not native.playing:
+            assert_same(native.reset(seed=0), real.reset(seed=0))
+        action = native.action_from(generator.choice(list(commands_for(native.engine.world.names))))
+        assert_same(native.step(action), real.step(action))
+        assert native.engine.state == real.engine.state
 
 
 def test_a_difference_is_noticed(monkeypatch):

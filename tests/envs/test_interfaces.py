@@ -5,7 +5,7 @@ import io
 import gymnasium as gym
 import numpy as np
 import pytest
-from playing import COIN, QAIT, Repeater, make
+from playing import BUILT_IN, COIN, QAIT, Repeater, make
 
 import tw_envs
 from tw_envs import speed
@@ -22,7 +22,7 @@ NONSENSE = [
 NONSENSE += ["x" * 10_000, "restart", "undo", "save", "quit", "script", "\\help", "\0", "goal", "take", None]
 
 
-@pytest.mark.parametrize("env_id", tw_envs.GAMES)
+@pytest.mark.parametrize("env_id", BUILT_IN)
 @pytest.mark.parametrize("backend", ["native", "textworld"])
 def test_nonsense_costs_one_turn_each(env_id, backend, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
@@ -34,17 +34,31 @@ def test_nonsense_costs_one_turn_each(env_id, backend, tmp_path, monkeypatch):
     assert not list(tmp_path.iterdir())
 
 
-@pytest.mark.parametrize("env_id", tw_envs.GAMES)
+@pytest.mark.parametrize("env_id", BUILT_IN)
 def test_commands_as_people_write_them_win(env_id):
     game = tw_envs.TextInterface(gym.make(env_id, split="test"))
     game.reset(seed=3)
-    assert game.goal[-1] in ".?"
-    assert "go" in game.words["verb"]
+    assert game.goal[-1] in ".?!"
+    assert any(word.startswith("go") for word in next(iter(game.words.values())))
     over = False
     while not over:
         verb, *rest = game.hint().split()
         _, _, over, _, info = game.step(f"  {verb.upper()}  the {' '.join(rest).title()}.\r\n")
     assert info["is_success"]
+
+
+def test_nonsense_costs_one_turn_in_an_own_game(own_games):
+    game = tw_envs.TextInterface(gym.make("TW/Game-v0", files=own_games))
+    game.reset(seed=0)
+    assert all(game.step(command)[0].endswith("not a command of this game.") for command in NONSENSE)
+    assert game.env.unwrapped.steps == len(NONSENSE)
+
+
+def test_the_ceilings():
+    assert tw_envs.references(COIN, mode="hard", level=30, max_steps=200, games=20) == {"random": 0, "ceiling": 1}
+    assert tw_envs.references(COIN, mode="hard", level=30, games=20)["ceiling"] == 0
+    assert 0.9 < tw_envs.references(QAIT, question="existence")["ceiling"] < 0.99
+    assert tw_envs.references(QAIT, question="existence", variant="strict")["ceiling"] == 1
 
 
 def test_nonsense_on_qaits_last_turn_is_never_right():

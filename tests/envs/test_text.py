@@ -1,7 +1,7 @@
 import pytest
 from textworld.challenges.tw_coin_collector.coin_collector import KB_PATH
 from textworld.textgen import TextGrammar
-from wording_tools import COIN_SYMBOLS, QAIT_SYMBOLS, most_tokens, reachable_words, sentence_words
+from wording_tools import COIN_SYMBOLS, QAIT_SYMBOLS, QUEST_SYMBOLS, most_tokens, reachable_words, sentence_words
 
 from tw_envs import Vocabulary
 from tw_envs.coin import wording as coin
@@ -9,6 +9,8 @@ from tw_envs.coin.env import CoinCollectorEnv
 from tw_envs.qait import catalogue
 from tw_envs.qait import wording as qait
 from tw_envs.qait.env import QAitEnv
+from tw_envs.quests import generator as quests
+from tw_envs.quests.env import QuestEnv
 from tw_envs.text.grammar import house_rules
 from tw_envs.text.tokenizer import prose, tokenize
 
@@ -59,7 +61,7 @@ def test_the_grammar_reads_as_textworld_reads_it():
         assert house_rules()[symbol] == [each.full_form() for each in theirs[symbol].alternatives]
 
 
-@pytest.mark.parametrize(("game", "symbols"), [(coin, COIN_SYMBOLS), (qait, QAIT_SYMBOLS)])
+@pytest.mark.parametrize(("game", "symbols"), [(coin, COIN_SYMBOLS), (qait, QAIT_SYMBOLS), (quests, QUEST_SYMBOLS)])
 def test_the_vocabulary_has_every_word_of_the_grammar(game, symbols):
     for symbol in symbols:
         assert reachable_words(game.grammar().rules, symbol) <= set(game.vocabulary().words)
@@ -76,6 +78,17 @@ def test_the_longest_coin_text_fits():
     command, coin_line, feedback = 4, 8, 9
     longest = most_tokens(rules, "dec") + 4 * most_tokens(rules, "room_desc_(dir)") + command + coin_line + feedback
     assert longest <= CoinCollectorEnv.lengths["text"]
+
+
+def test_the_longest_quest_texts_fit():
+    def most(*symbols):
+        return sum(most_tokens(quests.grammar().rules, symbol) for symbol in symbols)
+
+    instructions = [*["go/west"] * 3, "take", *["take/c", "unlock_key", "open"] * 2, "insert"]
+    assert most("prologue", "epilogue", *["action_separator"] * 10, *instructions) <= QuestEnv.lengths["goal"]
+    room = most("dec", "container", "container_filled", "supporter", "supporter_filled", "room_desc_(dir)")
+    title_and_lists = 30
+    assert room + title_and_lists <= QuestEnv.lengths["text"]
 
 
 def test_the_longest_qait_text_fits():

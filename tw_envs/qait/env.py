@@ -31,7 +31,7 @@ class QAitEnv(WorldEnv):
 
     action_space: WordSpace
     # The text has room for a player who heaps everything in one container and examines it.
-    lengths: dict[str, int] = {"goal": 12, "text": 1024}  # noqa: RUF012
+    lengths: dict[str, int] = {"goal": 12, "text": 1088}  # noqa: RUF012
     held_out_games = 500
 
     def __init__(
