@@ -33,7 +33,7 @@ def probe_aliasing(agent: Any, id: str, *, games: int = 20, split: str = "valid"
     episodes = [episode for episode in env.demonstrations() if len(episode["text"]) == len(commands)]
     state, states = None, []
     for turn in range(len(commands)):
-        observations = {key: np.stack([each[key][turn] for each in episodes]) for key in env.observation_space}  # type: ignore[attr-defined]
+        observations = {key: np.stack([each[key][turn] for each in episodes]) for key in env.observation_space}
         _, state = agent.predict(observations, state=state, deterministic=True)
         states.append(state[0][:, : agent.policy.memory])  # the LSTM's output, without its cell
     history = np.stack(states, 1)

@@ -30,7 +30,7 @@ class EpisodeCollector:
             column[envs, self._lengths] = values
             self._columns[key] = column
         self._lengths += 1
-        ended = {int(env): self._cut_out(env) for env in np.flatnonzero(dones)}
+        ended = {env: self._cut_out(env) for env in np.flatnonzero(dones).tolist()}
         self._lengths[dones] = 0
         return ended
 

@@ -45,7 +45,7 @@ class ShapedReward(VecEnvWrapper):
             # Where an episode ended, the progress is already the next one's. Its last step, `wait`, made none.
             terms |= {name: (self._progress[name] - before[name]) * ~dones for name in before}
             terms["informed"] = won & (before["named"] + before["settled"] > 0)
-        shaped = np.sum([weight * terms[name] for name, weight in self.weights.items()], 0, np.float32)
+        shaped = np.array([weight * terms[name] for name, weight in self.weights.items()]).sum(0, np.float32)
         return observations, shaped, dones, infos
 
     def _read_progress(self) -> dict[str, NDArray[np.float64]]:

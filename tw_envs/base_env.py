@@ -49,6 +49,7 @@ class TextGameEnv(gym.Env[Observation, Action], ABC):
     """`reset` and `step` wrap `start` and `advance`, which batched stepping calls without making arrays."""
 
     metadata: dict[str, Any] = {"render_modes": ["ansi", "human"], "render_fps": 2}  # noqa: RUF012
+    observation_space: Any  # a Dict
     action_space: ActionSpace
     lengths: dict[str, int]  # of each part of the observation that is made of tokens
 

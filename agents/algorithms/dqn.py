@@ -21,7 +21,7 @@ from .replay import EpisodeReplay, Indices, Replayed
 _PRIORITY_ALPHA, _FIRST_PRIORITY_BETA = 0.5, 0.4  # Rainbow's; beta rises to 1 over training
 
 
-class WordDQN(Remembering, OffPolicyAlgorithm):  # type: ignore[misc]
+class WordDQN(Remembering, OffPolicyAlgorithm):
     """Explores, acts and bootstraps among the words that the masks offer.
 
     rewarded_share: the share of each batch drawn from steps with a positive reward, or with

@@ -39,7 +39,7 @@ class SequenceBuffer(DictRolloutBuffer):
             yield DictRolloutBufferSamples(observations, *(self.to_torch(part[indices], copy=False) for part in parts))
 
 
-class WordPPO(Remembering, PPO):  # type: ignore[misc]
+class WordPPO(Remembering, PPO):
     """Takes `PPO`'s arguments, and trains a `WordPolicy` that has `memory` or `trail`, or neither."""
 
     policy: WordPolicy

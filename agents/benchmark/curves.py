@@ -28,7 +28,7 @@ def draw_curves(groups: Groups) -> bytes:
         axes.grid(alpha=0.3)
         for agent, curves in by_agent.items():
             steps, order = [step for step, _ in curves[0]], agents.index(agent)
-            scores = np.array([np.interp(steps, *zip(*curve, strict=True)) for curve in curves])
+            scores = np.array([np.interp(steps, curve[:, 0], curve[:, 1]) for curve in map(np.array, curves)])
             style = {"color": f"C{order}", "linestyle": ("-", "--", ":")[order // 10 % 3], "marker": "."}
             (lines[agent],) = axes.plot(steps, scores.mean(0), **style)  # type: ignore[arg-type]
             axes.fill_between(steps, scores.min(0), scores.max(0), color=f"C{order}", alpha=0.15, linewidth=0)

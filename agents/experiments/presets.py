@@ -39,7 +39,7 @@ def settings_for(env_id: str, agent: str | None = None, preset: str = "fast", **
         agent = next(iter(agents)) if agent is None else one_of("agent", str(agent).lower(), agents)
         base = merged(shared, _with_parents(agents, agent))
     # TOML has no null, so `false` switches off a preset's shaping, answerer or limit on episodes.
-    settings = {key: None if value is False else value for key, value in merged(base, changes).items()}
+    settings: dict[str, Any] = {key: None if value is False else value for key, value in merged(base, changes).items()}
     return Settings(env=env_id, preset=preset, **settings)
 
 

@@ -16,7 +16,7 @@ from .body import Thought
 from .heads import PolicyHeads
 
 
-class WordPolicy(NetworkPolicy, ActorCriticPolicy):  # type: ignore[misc]
+class WordPolicy(NetworkPolicy, ActorCriticPolicy):
     """Word heads and a value head on one shared layer. It obeys the observation's `action_mask`.
 
     condition: what a head reads of the one before: "sample" (the drawn word), "logits" (the paper) or "none".

@@ -1,7 +1,7 @@
 """Our worlds and questions in numbers, beside the original's."""
 
 from collections import Counter, defaultdict
-from collections.abc import Hashable, Iterable, Iterator
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -75,7 +75,7 @@ def survey(map: str, variant: str = "original", games: int = 2000, progress_bar:
     }
 
 
-def held_out_guesses(labelled: list[tuple[Hashable, str]]) -> Iterable[bool]:
+def held_out_guesses(labelled: Sequence[tuple[Hashable, str]]) -> Iterable[bool]:
     """Learn each question's commonest answer on the first half; tell whether it is right on the second."""
     half = len(labelled) // 2
     counts = Counter(labelled[:half])

@@ -23,6 +23,8 @@ class _View:
 
 
 class NativeEngine(Engine):
+    _inventory: Packed | None
+
     def start(self, world: World) -> None:
         self.world = world
         self._scene = Scene(world, self.vocabulary)
@@ -55,7 +57,7 @@ class NativeEngine(Engine):
     def _forget(self) -> None:
         self._scene.changed = False
         self._views: dict[int, _View] = {}
-        self._inventory: Packed | None = None
+        self._inventory = None
 
     def _look(self) -> None:
         view = self._views.get(self.state.room)

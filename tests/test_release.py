@@ -1,0 +1,88 @@
+"""What users install, and what they stored with earlier releases."""
+
+import csv
+import shutil
+import subprocess
+import sys
+import zipfile
+from pathlib import Path
+
+import pytest
+from playing import CHOICE, COIN, MAPS, QUESTIONS, make
+
+import tw_agents
+import tw_envs.cli
+from tw_agents.cli import main
+from tw_agents.experiments import run_folder
+from tw_agents.scoring import score
+
+ROOT = Path(__file__).parents[1]
+STORED = ROOT / "tests/stored/format-1"  # never rewrite these: add a folder for a new format
+SHIPPED = [f"qait-{question}-{map}{variant}" for question in QUESTIONS for map in MAPS for variant in ("", "-strict")]
+SHIPPED += ["coin-hard", "quest-choice", "quest-words"]
+
+
+@pytest.mark.parametrize("name", SHIPPED)
+def test_a_shipped_model_is_small_and_plays_well(name):
+    folder = run_folder.find(name)
+    settings, record = run_folder.read_record(folder)
+    assert sum(file.stat().st_size for file in folder.iterdir()) < 2e6
+    assert record["command"].startswith("tw-agents benchmark records")
+    arguments = settings.held_out_arguments() | {"split": "valid", "games": 40}
+    assert score(tw_agents.load(name), settings.env, **arguments)["success"] >= 0.85
+
+
+def test_a_stored_run_plays_as_it_did():
+    (folder,) = STORED.glob("benchmark/runs/*")
+    assert score(tw_agents.load(folder), COIN, deterministic=True, level=3, games=20)["success"] == 1
+
+
+def test_a_stored_benchmark_reports_as_it_did(tmp_path):
+    main(["report", str(STORED / "benchmark"), "--out", str(tmp_path)])
+    now, then = (
+        next(csv.DictReader((folder / "scores.csv").read_text().splitlines()))
+        for folder in (tmp_path, STORED / "benchmark")
+    )
+    assert then.items() <= now.items()
+
+
+def test_stored_demonstrations_and_vocabularies_open():
+    shown = tw_envs.Demonstrations.load(STORED / "demonstrations.npz")
+    assert shown.lengths.tolist() == [11, 4]
+    assert tw_agents.Cloning("HistoryPolicy", make(CHOICE), shown, batch_size=1).learn(1).num_timesteps in (11, 4)
+    assert tw_envs.Vocabulary.load(STORED / "vocabulary.json").encode("go north") == [3, 4]
+
+
+def test_the_wheel_works_outside_the_checkout_and_claims_no_agents_package(tmp_path):
+    source = tmp_path / "source"
+    for folder in ("tw_envs", "agents", "data"):
+        shutil.copytree(ROOT / folder, source / folder, ignore=shutil.ignore_patterns("__pycache__"))
+    for name in ("pyproject.toml", "README.md", "LICENSE"):
+        shutil.copy(ROOT / name, source)
+    expected = {file.name for file in source.glob("*/**/*") if file.is_file()}
+    subprocess.run([sys.executable, "-m", "pip", "wheel", "-q", "--no-deps", "-w", tmp_path, source], check=True)
+    with zipfile.ZipFile(next(tmp_path.glob("*.whl"))) as wheel:
+        wheel.extractall(tmp_path / "site")
+    assert {path.name for path in (tmp_path / "site").iterdir() if path.suffix != ".dist-info"} == {
+        "tw_envs",
+        "tw_agents",
+    }
+    assert expected <= {file.name for file in (tmp_path / "site").rglob("*")}
+    program = "import tw_agents.files; print(tw_agents.load('coin-hard').num_timesteps > 0, tw_agents.files.DATA)"
+    printed = subprocess.check_output([sys.executable, "-c", program], cwd=tmp_path / "site", text=True)
+    assert printed.startswith(f"True {tmp_path}")
+
+
+@pytest.mark.parametrize(
+    ("module", "use", "extra"),
+    [
+        ("minari", lambda: tw_envs.cli.main(["record", COIN, "--minari", "coin/oracle-v0"]), "minari"),
+        ("distributed", lambda: main(["benchmark", "smoke", "--out", "out", "--scheduler", "127.0.0.1:1"]), "dask"),
+    ],
+)
+def test_a_missing_extra_names_the_install_command(module, use, extra, monkeypatch, tmp_path, capsys):
+    monkeypatch.setitem(sys.modules, module, None)
+    monkeypatch.chdir(tmp_path)
+    with pytest.raises(SystemExit):
+        use()
+    assert f'pip install ".[{extra}]"' in capsys.readouterr().err
