@@ -1,4 +1,4 @@
-"""sb3-contrib's RecurrentPPO with our encoder. It has no masks; WordPPO has both. Usage: python recurrent_ppo.py [STEPS]"""
+"""sb3-contrib's RecurrentPPO reads the text with our encoder. Usage: python recurrent_ppo.py [STEPS]"""
 
 import sys
 

@@ -166,6 +166,8 @@ class TextGameEnv(gym.Env[Observation, Action], ABC):
 
     def sections(self) -> list[str]:
         """The goal, then the previous command, the room and the feedback, as prose."""
+        if not hasattr(self, "text"):
+            raise gym.error.ResetNeeded("No game has begun: call reset() first.")
         parts = self.text.split(SEPARATOR) if SEPARATOR in self.text else ["", self.text, ""]
         return [self.vocabulary.unpack(part) for part in (self.goal, *parts)]
 

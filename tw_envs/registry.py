@@ -79,7 +79,8 @@ def make_vector_env(
 
 def register_games() -> None:
     for env_id, game in GAMES.items():
-        gym.register(env_id, game.env, vector_entry_point=f"{__name__}:{env_id}")
+        # The envs check the order of calls themselves, and the two default wrappers would slow each step.
+        gym.register(env_id, game.env, vector_entry_point=f"{__name__}:{env_id}", order_enforce=False, disable_env_checker=True)
 
 
 def __getattr__(env_id: str) -> Callable[..., BatchVectorEnv]:

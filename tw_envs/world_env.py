@@ -88,7 +88,8 @@ class WorldEnv(TextGameEnv):
             return super().render()
         from .picture import draw
 
-        return draw(self.engine.world, self.engine.trail, self.page(with_goal=True))
+        page = self.page(with_goal=True)
+        return draw(self.engine.world, self.engine.trail, page)
 
     def close(self) -> None:
         super().close()

@@ -63,7 +63,7 @@ REPLIES = {
     "take black key": "I only understood you as far as wanting to take the black oven.",
     "open north": "You must name something more substantial.",
     "go east": "You have to open the oak door first.",
-    "open door, enter door": "Hello",
+    "open door, enter door": "",
     "go table": "That's not something you can enter.",
     "take table": "That's fixed in place.",
     "take prawn": "The black oven isn't open.",

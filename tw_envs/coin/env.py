@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from ..base_env import SEPARATOR, Action, command_words
+from ..base_env import SEPARATOR, Action, Observation, command_words, padded_array
 from ..checks import one_of, whole_number
 from ..engines.interface import Command
 from ..engines.textworld.engine import MAX_ROOMS
@@ -64,6 +64,8 @@ class CoinCollectorEnv(WorldEnv):
         )
         self.goal = self.vocabulary.pack(wording.GOAL)
         self.mask = bytes([1] * (len(VERBS) + len(NOUNS)))
+        self._mask_array = np.ones(len(self.mask), np.int8)
+        self._goal_array = padded_array(self.goal, self.lengths["goal"])
         commands = [[Command(verb, (noun,)) for noun in NOUNS] for verb in VERBS]
         self._commands = [[(each, self.pack_command(each) + SEPARATOR) for each in row] for row in commands]
 
@@ -73,6 +75,11 @@ class CoinCollectorEnv(WorldEnv):
     def begin_episode(self) -> None:
         self._seen = {self.engine.state.room}
         self.text = self.vocabulary.phrase("restart <|> {} <|>", self.engine.description)
+
+    def observation(self) -> Observation:
+        """Only the text ever changes, and this game's steps are short enough for that to matter."""
+        text = padded_array(self.text, self.lengths["text"])
+        return {"action_mask": self._mask_array.copy(), "goal": self._goal_array.copy(), "text": text.copy()}
 
     def take_turn(self, action: list[int]) -> tuple[float, bool]:
         engine = self.engine

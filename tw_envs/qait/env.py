@@ -18,6 +18,8 @@ from .oracle import NoEvidenceError, Oracle
 from .questions import ANSWERS, QUESTIONS, VARIANTS, is_false_no, possible_answers
 from .scoring import OriginalScore, Progress, StrictScore
 
+_REPEAT = "hello"  # the original's stand-in for feedback that repeats the room
+
 
 class QAitEnv(WorldEnv):
     """Explore a house, then answer a question about it.
@@ -106,6 +108,10 @@ class QAitEnv(WorldEnv):
             "answer": self.asked.answer,
         }
 
+    def sections(self) -> list[str]:
+        *parts, feedback = super().sections()
+        return [*parts, "" if feedback.lower() == _REPEAT else feedback]
+
     def progress(self) -> Progress:
         return self._strict_score.progress()
 
@@ -153,6 +159,6 @@ class QAitEnv(WorldEnv):
     def _show(self, command: Command, feedback: Packed) -> None:
         description = self.engine.description
         if feedback == description:
-            feedback = self.vocabulary.phrase("hello")  # the original's stand-in for a repeat
+            feedback = self.vocabulary.phrase(_REPEAT)
         self.text = f"{self.pack_command(command)}{SEPARATOR}{description}{SEPARATOR}{feedback}"
         self.mask = self._masks.mask(description, feedback, self.engine.inventory())
