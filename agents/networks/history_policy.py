@@ -27,6 +27,7 @@ class HistoryPolicy(BasePolicy):
 
     encoder: "lstm" (the paper) or "convolution". width: of the encoders; the decoder has twice as many units.
     anonymous: read colours and materials by their place in the goal.
+    product: add the dot product of history and candidate to a candidate's score.
     `Cloning` passes on `attention`, `copy`, `frozen_vectors` and `feature_head`.
     """
 
@@ -39,6 +40,7 @@ class HistoryPolicy(BasePolicy):
         width: int = 128,
         vector_dim: int = 256,
         anonymous: bool = False,
+        product: bool = False,
         beams: int = 4,
         attention: bool = False,
         copy: bool = False,
@@ -56,7 +58,7 @@ class HistoryPolicy(BasePolicy):
             beams = whole_number("beams", beams, 1, 16)
             self.decoder = Generation(action_space, self.vocabulary, dim, width, attention, copy, beams)
         elif isinstance(action_space, ChoiceSpace) and not copy:
-            self.decoder = Retrieval(action_space, encoder, dim, width, attention)
+            self.decoder = Retrieval(action_space, encoder, dim, width, attention, product)
         else:
             raise ValueError("copy=True is for generation: use TW/QuestWords-v0, or leave it out.")
         self.feature_head = nn.Linear(width, dim) if feature_head else None

@@ -10,17 +10,19 @@ from .reading import Inputs
 
 
 class Retrieval(nn.Module):
-    def __init__(self, space: ChoiceSpace, encoder: str, dim: int, width: int, attention: bool) -> None:
+    def __init__(self, space: ChoiceSpace, encoder: str, dim: int, width: int, attention: bool, product: bool) -> None:
         super().__init__()
         self.encoder = SentenceEncoder(encoder, dim, width)
         self.scorer = nn.Sequential(nn.Linear(2 * width, width), nn.Tanh(), nn.Linear(width, 1))
-        self._attention, self._length = attention, space.command_length
+        self._attention, self._product, self._length = attention, product, space.command_length
 
     def forward(self, turns: Turns, inputs: Inputs, words: Words) -> th.Tensor:
         tokens = turns.aliases.gather(1, inputs["candidates"].long())
         commands = self.encoder(tokens.view(-1, self._length), words)[0].view(len(tokens), -1, turns.history.shape[1])
         context = turns.attend(commands) if self._attention else turns.history.unsqueeze(1).expand_as(commands)
         logits = self.scorer(th.cat([context, commands], 2)).squeeze(2)
+        if self._product:
+            logits = logits + (context * commands).sum(2)
         return logits.masked_fill(inputs["action_mask"] == 0, -1e9)
 
     def negative_log_likelihood(self, turns: Turns, inputs: Inputs, words: Words) -> th.Tensor:

@@ -61,7 +61,7 @@ def test_coin_collectors_published_agents_learn_to_take_the_coin(agent):
 @pytest.mark.parametrize("agent", ["reinforce", "dqn", "ddqn", "rainbow"])
 def test_qaits_published_agents_learn_to_go_through_the_open_exit(agent):
     """One game, two steps: the only reward to be had is the novelty of the right first command."""
-    game = {"games": 1, "max_steps": 2, "bonus": 1.0, "reward": "answer"}
+    game = {"map": "random", "games": 1, "max_steps": 2, "bonus": 1.0, "reward": "answer"}
     small = {"features_extractor_kwargs": {"features_dim": 16, "word_dim": 8, "letter_dim": 4, "blocks": 1}}
     options = {"learning_rate": 3e-3, "policy_kwargs": small}
     if agent != "reinforce":
