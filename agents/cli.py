@@ -59,13 +59,7 @@ def evaluate(options: argparse.Namespace) -> None:
         scores |= tw_envs.imitation_scores(model, settings.env, n_envs=100, seed=options.seed, **arguments)
     print_table(
         ["games", "play", *(name.replace("_", " ") for name in scores)],
-        [
-            [
-                str(len(rows)),
-                "greedy" if deterministic else "sampled",
-                *(f"{value:.3f}" for value in scores.values()),
-            ]
-        ],
+        [[str(len(rows)), "greedy" if deterministic else "sampled", *(f"{value:.3f}" for value in scores.values())]],
     )
     if options.csv:
         with options.csv.open("w", newline="", encoding="utf-8") as file:

@@ -11,11 +11,7 @@ from tw_envs.random_play import random_action
 
 COIN, QAIT = "TW/CoinCollector-v0", "TW/QAit-v0"
 CHOICE, WORDS, GAME = "TW/QuestChoice-v0", "TW/QuestWords-v0", "TW/Game-v0"
-QUESTIONS, MAPS, VARIANTS = (
-    ["location", "existence", "attribute"],
-    ["fixed", "random"],
-    ["original", "strict"],
-)
+QUESTIONS, MAPS, VARIANTS = (["location", "existence", "attribute"], ["fixed", "random"], ["original", "strict"])
 
 # For each id, arguments that reach all of its games.
 SETTINGS = {

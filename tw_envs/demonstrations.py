@@ -88,4 +88,4 @@ class Demonstrations:
 def games_to_record(pool: int, episodes: int | None) -> list[int]:
     if episodes is None:
         episodes = DEFAULT_EPISODES if pool == UNLIMITED else pool
-    return [episode % pool for episode in range(whole_number("episodes", episodes, 1, 10**7))]
+    return [episode % pool for episode in range(whole_number("episodes", episodes, 1, 10**6))]

@@ -69,10 +69,7 @@ def make_batch(env_id: str, size: int, **arguments: Any) -> Batch:
 
 
 def make_vector_env(
-    env_id: str,
-    num_envs: int,
-    autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
-    **arguments: Any,
+    env_id: str, num_envs: int, autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP, **arguments: Any
 ) -> BatchVectorEnv:
     return BatchVectorEnv(make_batch(env_id, num_envs, **arguments), autoreset_mode)
 
@@ -80,7 +77,9 @@ def make_vector_env(
 def register_games() -> None:
     for env_id, game in GAMES.items():
         # The envs check the order of calls themselves, and the two default wrappers would slow each step.
-        gym.register(env_id, game.env, vector_entry_point=f"{__name__}:{env_id}", order_enforce=False, disable_env_checker=True)
+        gym.register(
+            env_id, game.env, vector_entry_point=f"{__name__}:{env_id}", order_enforce=False, disable_env_checker=True
+        )
 
 
 def __getattr__(env_id: str) -> Callable[..., BatchVectorEnv]:

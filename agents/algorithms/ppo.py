@@ -55,13 +55,7 @@ class WordPPO(Remembering, PPO):
         if self.policy.trail:
             stored["trail"] = spaces.Box(0, np.inf, self.policy.trail.shape)
         self.rollout_buffer = SequenceBuffer(
-            self.n_steps,
-            spaces.Dict(stored),
-            self.action_space,
-            self.device,
-            self.gae_lambda,
-            self.gamma,
-            self.n_envs,
+            self.n_steps, spaces.Dict(stored), self.action_space, self.device, self.gae_lambda, self.gamma, self.n_envs
         )
 
     def collect_rollouts(

@@ -20,14 +20,16 @@ class Remembering(BaseAlgorithm):
         total_timesteps: int,
         callback: Any = None,
         reset_num_timesteps: bool = True,
-        *args: Any,
-        **kwargs: Any,
+        tb_log_name: str = "run",
+        progress_bar: bool = False,
     ) -> tuple[int, BaseCallback]:
         if reset_num_timesteps or self._state is None:
             self._last_obs = None  # half an episode is no use without the memory of its beginning
         if self._last_obs is None:
             self._state, self._collector = None, EpisodeCollector(self.n_envs)
-        return super()._setup_learn(total_timesteps, callback, reset_num_timesteps, *args, **kwargs)
+        if tb_log_name in ("run", "OnPolicyAlgorithm"):  # the base classes' defaults
+            tb_log_name = type(self).__name__
+        return super()._setup_learn(total_timesteps, callback, reset_num_timesteps, tb_log_name, progress_bar)
 
     def _update_current_progress_remaining(self, num_timesteps: int, total_timesteps: int) -> None:
         # The last rollout overshoots the budget, which must not turn a falling learning rate negative.

@@ -10,6 +10,7 @@ from pathlib import Path
 from statistics import mean
 from typing import Any
 
+import tw_envs
 from tw_envs.files import write_atomically
 
 from .folder import Folder, Record
@@ -34,13 +35,17 @@ def read_results(folder: Folder) -> list[Record]:
     return [{**each, "chosen": each["trial"] == best[each["task"], each["agent"]]} for each in results]
 
 
+def game_arguments(settings: Record) -> dict[str, Any]:
+    return tw_envs.default_arguments(settings["env"]) | settings["env_arguments"]
+
+
 def method_of(settings: Record) -> dict[str, str]:
     """What a score must name to be read rightly."""
-    shaping = settings["shaping"]
+    shaping, game = settings["shaping"], game_arguments(settings)
     return {
         "algorithm": settings["algorithm"],
         "preset": settings["preset"],
-        "reward": " ".join(f"{key}={settings['env_arguments'].get(key, 'default')}" for key in ("reward", "bonus")),
+        "reward": " ".join(f"{key}={game[key]}" for key in ("reward", "bonus") if key in game) or "the game's score",
         "shaping": "none" if shaping is None else " ".join(f"{name}={weight}" for name, weight in shaping.items()),
         "answerer": "none" if settings["answerer"] is None else settings["answerer"].get("encoder", "compact"),
     }

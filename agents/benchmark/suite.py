@@ -20,6 +20,7 @@ _SETTINGS = [each.name for each in fields(Settings) if each.name != "seed"]
 _SUITE_KEYS = ["format", "title", "protocol", "seeds", "tasks", "agents", "evaluations", "full", *_SETTINGS]
 _TASK_KEYS = ["agents", "evaluations", *_SETTINGS]
 _AGENT_KEYS = ["agent", "trials", *_SETTINGS]
+_TRAIN_GAMES = 100  # the most that an evaluation on the training split plays, unless it says otherwise
 
 Table = dict[str, Any]
 
@@ -114,7 +115,7 @@ def _evaluation(settings: Settings, table: Table) -> Table:
     }
     one_of("play", evaluation["play"], WAYS_TO_PLAY)
     if evaluation.get("split") == "train":  # the games that it was trained on
-        evaluation.setdefault("games", min(settings.env_arguments.get("games") or 500, 500))
+        evaluation["games"] = table.get("games", min(settings.env_arguments.get("games") or _TRAIN_GAMES, _TRAIN_GAMES))
     tw_envs.env_maker(settings.env, **game_of(evaluation))()
     return evaluation
 

@@ -6,12 +6,10 @@ from collections.abc import Iterator
 from itertools import combinations
 from typing import Any, NamedTuple
 
-import tw_envs
-
 from ..files import DATA
 from . import statistics
 from .folder import Folder, Record
-from .results import METRICS, method_of
+from .results import METRICS, game_arguments, method_of
 
 Groups = dict[tuple[str, str], list[Record]]  # by task and agent: the chosen trial's runs
 
@@ -67,7 +65,7 @@ def _scores(folder: Folder, groups: Groups, sets: list[str], metric: str) -> Tab
 def _published(run: Record, metric: str) -> Iterator[tuple[str, str, str]]:
     """The papers' figures for this run's game and pool, under the first set of their split."""
     settings = run["settings"]
-    game = tw_envs.default_arguments(settings["env"]) | settings["env_arguments"]
+    game = game_arguments(settings)
     first_sets = {each.get("split"): name for name, each in reversed(run["evaluations"].items())}
     with (DATA / "published.csv").open(encoding="utf-8", newline="") as file:
         for row in csv.DictReader(file):

@@ -7,6 +7,7 @@ from dataclasses import asdict
 from pathlib import Path
 
 from filelock import FileLock
+from stable_baselines3.common.callbacks import BaseCallback
 
 import tw_envs
 
@@ -53,11 +54,22 @@ def score_references(job: Job, folder: Folder) -> None:
     folder.write(folder.references_file(job.task), record)
 
 
+class _StopAfter(BaseCallback):
+    """Ends training at the first step after so many CPU seconds."""
+
+    def __init__(self, seconds: float) -> None:
+        super().__init__()
+        self._deadline = time.process_time() + seconds
+
+    def _on_step(self) -> bool:
+        return time.process_time() < self._deadline
+
+
 def steps_per_second(settings: Settings, device: str) -> float:
     """Train for a moment. This is also where a pairing that cannot work shows itself."""
     prepared = training.build(settings, device)
     prepared.model.learn(1)  # may read demonstrations and word vectors first
     started = time.perf_counter()
-    brief = training.StopAfter(_TRIAL_SECONDS)
+    brief = _StopAfter(_TRIAL_SECONDS)
     prepared.model.learn(settings.steps, callback=[each for each in (prepared.answerer, brief) if each])
     return prepared.model.num_timesteps / (time.perf_counter() - started)

@@ -35,6 +35,10 @@ class Settings:
         whole_number("validations", self.validations, 1)
         if self.episodes is not None:
             whole_number("episodes", self.episodes, 1)
+        for name in ("env_arguments", "options", "shaping", "answerer", "validation", "curves"):
+            value = getattr(self, name)
+            if not isinstance(value, dict) and (value is not None or name not in ("shaping", "answerer")):
+                raise ValueError(f"{name}={value!r} is not valid: give a table, as in {name}.NAME=VALUE.")
         tw_envs.env_maker(self.env, **self.env_arguments)()
         for arguments in self.validation_sets().values():
             tw_envs.env_maker(self.env, **arguments)()

@@ -1,7 +1,11 @@
 """Trains one run into its folder, and can take it up again exactly where it stopped."""
 
 import gc
+import signal
+import threading
 import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -102,14 +106,10 @@ def _run(training: Training, folder: Path, progress_bar: bool, checkpoint_second
     model.set_logger(configure(str(folder / "tensorboard"), ["tensorboard"]))
     training.save(folder, finished=False)
     gc.freeze()  # or the collector keeps walking through all that torch has imported
-    with tqdm(
-        total=settings.steps,
-        initial=model.num_timesteps,
-        unit="step",
-        mininterval=1,
-        disable=not progress_bar,
-    ) as bar:
-        callbacks = [training.answerer, training.curve, _Keeper(training, folder, bar, checkpoint_seconds)]
+    bar = tqdm(total=settings.steps, initial=model.num_timesteps, unit="step", mininterval=1, disable=not progress_bar)
+    keeper = _Keeper(training, folder, bar, checkpoint_seconds)
+    with bar, _first_interrupt_calls(keeper.stop_soon):
+        callbacks = [training.answerer, training.curve, keeper]
         try:
             model.learn(
                 settings.steps - model.num_timesteps,
@@ -131,27 +131,33 @@ def _run(training: Training, folder: Path, progress_bar: bool, checkpoint_second
     checkpoint.discard(folder)
 
 
+@contextmanager
+def _first_interrupt_calls(action: Callable[[], None]) -> Iterator[None]:
+    """Only between updates can a run be checkpointed, so the first Ctrl-C waits for that. A second does not."""
+    if threading.current_thread() is not threading.main_thread():
+        yield
+        return
+
+    def on_interrupt(*_: Any) -> None:
+        signal.signal(signal.SIGINT, usual)
+        action()
+
+    usual = signal.signal(signal.SIGINT, on_interrupt)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, usual)
+
+
 def choose_temperature(model: WordDQN, settings: Settings) -> None:
     """Give sampled play the temperature that does best on validation."""
 
     def success_at(temperature: float) -> float:
         model.temperature = temperature
-        return score(model, settings.env, deterministic=False, split="valid", **settings.held_out_arguments())[
-            "success"
-        ]
+        scores = score(model, settings.env, deterministic=False, split="valid", **settings.held_out_arguments())
+        return scores["success"]
 
     model.temperature = max(TEMPERATURES, key=success_at)
-
-
-class StopAfter(BaseCallback):
-    """Ends training at the first step after so many CPU seconds."""
-
-    def __init__(self, seconds: float) -> None:
-        super().__init__()
-        self._deadline = time.process_time() + seconds
-
-    def _on_step(self) -> bool:
-        return time.process_time() < self._deadline
 
 
 class _Keeper(BaseCallback):
@@ -159,20 +165,21 @@ class _Keeper(BaseCallback):
 
     def __init__(self, training: Training, folder: Path, bar: Any, checkpoint_seconds: float) -> None:
         super().__init__()
-        self._training, self._folder, self._bar, self._checkpoint_seconds = (
-            training,
-            folder,
-            bar,
-            checkpoint_seconds,
-        )
+        self._training, self._folder, self._bar, self._checkpoint_seconds = (training, folder, bar, checkpoint_seconds)
         self._saved_at = time.monotonic()
+        self._is_stopping = False
         self._cpu_offset = training.cpu_seconds - time.process_time()
 
+    def stop_soon(self) -> None:
+        self._is_stopping = True
+
     def _on_rollout_start(self) -> None:
-        if time.monotonic() - self._saved_at >= self._checkpoint_seconds:
+        if self._is_stopping or time.monotonic() - self._saved_at >= self._checkpoint_seconds:
             self._training.save(self._folder, finished=False)
             checkpoint.store(self._folder, self._training)
             self._saved_at = time.monotonic()
+        if self._is_stopping:
+            raise KeyboardInterrupt
 
     def _on_step(self) -> bool:
         training = self._training

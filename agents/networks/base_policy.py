@@ -82,11 +82,7 @@ class NetworkPolicy(BasePolicy):
         self.trail = Trail(vocabulary) if trail else None
         trail_size = int(np.prod(self.trail.shape)) if self.trail else 0
         self.body = Body(
-            observation_space,
-            self.make_features_extractor(),
-            whole_number("width", width, 1),
-            memory,
-            trail_size,
+            observation_space, self.make_features_extractor(), whole_number("width", width, 1), memory, trail_size
         )
 
     def make_optimizer(self, lr_schedule: Schedule) -> None:
@@ -110,10 +106,7 @@ class NetworkPolicy(BasePolicy):
         """Bring the memory up to these observations, clearing it where an episode starts. `state` is unchanged."""
         inputs, n_envs = dict(observations), len(observations["text"])
         if state is None:
-            state = (
-                np.zeros((n_envs, 2 * self.memory), np.float32),
-                *(self.trail.blank(n_envs) if self.trail else ()),
-            )
+            state = (np.zeros((n_envs, 2 * self.memory), np.float32), *(self.trail.blank(n_envs) if self.trail else ()))
         hidden, *tally = (np.array(part) for part in state)
         if starts is not None and (self.memory or self.trail):
             for part in (hidden, *tally):

@@ -13,11 +13,7 @@ from .lstm import LstmExtractor
 from .qanet import QANetExtractor
 from .reading import Encoder, Inputs, Mentions, Reading
 
-ENCODERS: dict[str, type[Encoder]] = {
-    "compact": TextExtractor,
-    "lstm": LstmExtractor,
-    "qanet": QANetExtractor,
-}
+ENCODERS: dict[str, type[Encoder]] = {"compact": TextExtractor, "lstm": LstmExtractor, "qanet": QANetExtractor}
 
 
 class Thought(NamedTuple):
@@ -36,12 +32,7 @@ class Body(nn.Module):
     """
 
     def __init__(
-        self,
-        observation_space: spaces.Space,
-        encoder: BaseFeaturesExtractor,
-        width: int,
-        memory: int,
-        trail_size: int,
+        self, observation_space: spaces.Space, encoder: BaseFeaturesExtractor, width: int, memory: int, trail_size: int
     ) -> None:
         super().__init__()
         self._observation_space = observation_space

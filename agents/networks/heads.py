@@ -156,9 +156,7 @@ class PolicyHeads(nn.Module):
             entropies.append(-(log_p.exp() * log_p).sum(1))
         read = self.reads[chosen[0]]
         return Choice(
-            th.stack(chosen, 1),
-            (th.stack(log_probs, 1) * read).sum(1),
-            (th.stack(entropies, 1) * read).sum(1),
+            th.stack(chosen, 1), (th.stack(log_probs, 1) * read).sum(1), (th.stack(entropies, 1) * read).sum(1)
         )
 
 

@@ -187,6 +187,16 @@ def test_a_bad_suite_is_refused_before_anything_trains(tmp_path, capsys, old, ne
     assert not (tmp_path / "out/runs").exists()
 
 
+def test_only_a_training_evaluation_gets_the_training_pool(tmp_path):
+    suite = (
+        SUITE.replace("seeds = 2", "validation = { games = 50 }")
+        + '[evaluations.seen]\nsplit = "train"\n[evaluations.new]'
+    )
+    (tmp_path / "suite.toml").write_text(suite)
+    sets = load_suite(str(tmp_path / "suite.toml")).jobs[0].evaluations
+    assert {name: each["games"] for name, each in sets.items()} == {"test": 30, "seen": 20, "new": 50}
+
+
 def test_a_suite_saved_on_windows_is_the_same_suite(tmp_path):
     (tmp_path / "plain.toml").write_text(SUITE)
     (tmp_path / "windows.toml").write_bytes(("\ufeff" + SUITE.replace("\n", " \r\n")).encode())

@@ -96,7 +96,7 @@ def test_ctrl_c_leaves_a_run_that_loads(tmp_path):
         finally:
             process.kill()
     assert process.returncode == 130
-    assert tw_agents.load(tmp_path).num_timesteps > 0
+    assert tw_agents.load(tmp_path).num_timesteps == checkpoint.restore(tmp_path).model.num_timesteps > 0
 
 
 def edit_record(**changes):
@@ -140,6 +140,7 @@ def test_a_damaged_run_is_refused_by_name(run, tmp_path, damage, message):
         (["--set", "options.gama=0.9"], "option='gama'"),
         (["--set", "options.gamma=2"], "gamma=2"),
         (["--set", "options.policy_kwargs.condition=verb"], "'sample', 'logits', 'none'"),
+        (["--set", "options=0.9"], "options=0.9 is not valid: give a table"),
         (["--set", "gamma"], "NAME=VALUE"),
         (["--device", "tpu"], "device='tpu'"),
         (["--steps", "5"], "holds another run (it differs in steps"),

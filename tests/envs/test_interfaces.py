@@ -11,14 +11,7 @@ import tw_envs
 from tw_envs import speed
 from tw_envs.cli import main
 
-NONSENSE = [
-    "go north then take coin",
-    "go north. take coin",
-    "go north\ntake coin",
-    "",
-    "   ",
-    "prendre la pièce 🪙",
-]
+NONSENSE = ["go north then take coin", "go north. take coin", "go north\ntake coin", "", "   ", "prendre la pièce 🪙"]
 NONSENSE += ["x" * 10_000, "restart", "undo", "save", "quit", "script", "\\help", "\0", "goal", "take", None]
 
 

@@ -108,15 +108,7 @@ def test_masks_offer_what_the_text_and_the_inventory_name(start):
         for (slot, words), columns in zip(env.action_space.slots.items(), env.action_space.columns, strict=True)
     }
     assert offered["verb"] == {"go", "open", "examine", "inventory", "wait"}
-    assert offered["modifier"] == {
-        "",
-        "oak",
-        "black",
-        "round",
-        "brass",
-        "iron",
-        "carving",
-    }  # "red" is a food's
+    assert offered["modifier"] == {"", "oak", "black", "round", "brass", "iron", "carving"}  # "red" is a food's
     assert offered["noun"] == set("north south east west door oven table potato key knife milk".split())
     play(env, "take knife")
     assert env.sections()[3] == "That's not a verb I recognise."
@@ -158,14 +150,7 @@ def test_sufficient_information(start, question, about, answer, commands, origin
         ("milk", "drinkable", "yes", "inventory, drink aque", False, True),
         ("milk", "drinkable", "yes", "drop aque, take aque, drink aque", True, True),
         ("tall barbecue", "heat_source", "yes", "take potato, open door, go east, cook potato", True, True),
-        (
-            "tall barbecue",
-            "heat_source",
-            "yes",
-            "open door, go east, go west, take potato, cook potato",
-            False,
-            False,
-        ),
+        ("tall barbecue", "heat_source", "yes", "open door, go east, go west, take potato, cook potato", False, False),
         ("tall barbecue", "edible", "no", "open door, go east, take pinic", True, True),
         ("carving knife", "sharp", "yes", "take tabalt, take potato, slice potato", True, True),
         ("carving knife", "cookable", "no", "cook tabalt", False, True),

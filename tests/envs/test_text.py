@@ -17,22 +17,7 @@ from tw_envs.text.tokenizer import prose, tokenize
 
 def test_tokens():
     text = "-= Dish-Pit =-\nYou've  got the oven's 'key', don't you?"
-    tokens = [
-        "-=",
-        "dish-pit",
-        "=-",
-        "you",
-        "'ve",
-        "got",
-        "the",
-        "oven",
-        "'s",
-        "key",
-        ",",
-        "don't",
-        "you",
-        "?",
-    ]
+    tokens = ["-=", "dish-pit", "=-", "you", "'ve", "got", "the", "oven", "'s", "key", ",", "don't", "you", "?"]
     assert tokenize(text) == tokens
     assert prose(" ".join(tokens)) == "-= Dish-pit =- You've got the oven's key, don't you?"
 
@@ -48,16 +33,7 @@ def test_encode_and_decode():
 def test_the_grammar_reads_as_textworld_reads_it():
     with open(f"{KB_PATH}/text_grammars/house_room.twg", encoding="utf-8") as file:
         theirs = TextGrammar.parse(file.read()).rules
-    for symbol in (
-        "dec_type",
-        "028",
-        "suffix_(r)",
-        "suffix",
-        "empty1",
-        "inform7",
-        "emptysupporter",
-        "prefix",
-    ):
+    for symbol in ("dec_type", "028", "suffix_(r)", "suffix", "empty1", "inform7", "emptysupporter", "prefix"):
         assert house_rules()[symbol] == [each.full_form() for each in theirs[symbol].alternatives]
 
 

@@ -8,10 +8,7 @@ ROOMS = tuple(
     "kitchen pantry livingroom bathroom bedroom backyard garden shed driveway street corridor supermarket".split()
 )
 SEARCH_VERBS = ("go", "open", "examine", "inventory", "wait")
-VERBS = (
-    *SEARCH_VERBS,
-    *"take drop close eat drink slice chop dice cook put insert lock unlock enter".split(),
-)
+VERBS = (*SEARCH_VERBS, *"take drop close eat drink slice chop dice cook put insert lock unlock enter".split())
 ATTRIBUTES = tuple("portable holder openable edible drinkable cuttable cookable sharp heat_source".split())
 
 

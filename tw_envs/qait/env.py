@@ -102,11 +102,7 @@ class QAitEnv(WorldEnv):
         return self.bonus * (len(self._situations) - known), False
 
     def outcome(self) -> dict[str, Any]:
-        return {
-            "is_success": self._is_right,
-            "sufficient_information": self._information,
-            "answer": self.asked.answer,
-        }
+        return {"is_success": self._is_right, "sufficient_information": self._information, "answer": self.asked.answer}
 
     def sections(self) -> list[str]:
         *parts, feedback = super().sections()

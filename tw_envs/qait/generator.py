@@ -6,17 +6,7 @@ from typing import ClassVar
 
 from ..dice import Dice
 from ..text.vocabulary import Packed
-from ..world.description import (
-    DOORWAY,
-    HOLDERS,
-    INVENTORY,
-    NO_EXIT,
-    RoomWording,
-    Thing,
-    World,
-    floor_of,
-    opposite,
-)
+from ..world.description import DOORWAY, HOLDERS, INVENTORY, NO_EXIT, RoomWording, Thing, World, floor_of, opposite
 from . import wording
 from .catalogue import ATTRIBUTES, BY_KIND, made_up_names
 from .maps import MAPS
