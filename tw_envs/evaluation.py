@@ -80,7 +80,8 @@ class _Tour(ExitStack):
         super().__init__()
         example = make_env()
         _check_vocabulary(agent, example)
-        self.games, self._waiting = example.games, iter(example.every_game())
+        games = example.every_game()
+        self.games, self._waiting = len(games), iter(games)
         self._agent, self._seed = agent, whole_number("seed", seed, 0, 2**32 - 1)
         self._takes_masks = "action_masks" in inspect.signature(agent.predict).parameters
         self._state = None

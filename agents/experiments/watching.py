@@ -29,9 +29,7 @@ def frames(
             over = terminated or truncated
             yield env.render()
         if render_mode == "ansi":
-            given = env.action_space.slots.get("answer")
-            answers = f" It answered {given[action[-1]]}, and the answer is {info['answer']}." if given else ""
-            yield f"The agent {'won' if info['is_success'] else 'lost'}.{answers}"
+            yield f"The agent {'won' if info['is_success'] else 'lost'}."
 
 
 def save_gif(pictures: list[Any], path: Path, seconds_per_step: float) -> None:

@@ -79,6 +79,7 @@ class QAitEnv(WorldEnv):
         self._strict_score = StrictScore(engine, self.asked)
         self._score = self._strict_score if self.variant == "strict" else OriginalScore(engine, self.asked)
         self._situations = {(engine.description, engine.inventory())}
+        self._given = "nothing"
         self._masks.enter(world)
         self._show(Command("restart"), engine.description)
 
@@ -86,9 +87,9 @@ class QAitEnv(WorldEnv):
         engine, command = self.engine, command_of(action)
         if command == WAIT or self.steps >= self.max_steps:
             self._information = self._score.value()
-            self._is_right = ANSWERS[action[3]] == self.asked.answer
+            self._given = ANSWERS[action[3]]
             self._show(WAIT, engine.play(WAIT))
-            return (self._information if self.reward == "information" else float(self._is_right)), True
+            return (self._information if self.reward == "information" else float(self._given == self.asked.answer)), True
         if command.verb in self._verbs:
             feedback = engine.play(command)
         else:
@@ -102,11 +103,15 @@ class QAitEnv(WorldEnv):
         return self.bonus * (len(self._situations) - known), False
 
     def outcome(self) -> dict[str, Any]:
-        return {"is_success": self._is_right, "sufficient_information": self._information, "answer": self.asked.answer}
+        return {"is_success": self._given == self.asked.answer, "sufficient_information": self._information, "answer": self.asked.answer}
 
     def sections(self) -> list[str]:
         *parts, feedback = super().sections()
         return [*parts, "" if feedback.lower() == _REPEAT else feedback]
+
+    def page(self, with_goal: bool) -> str:
+        page = super().page(with_goal)
+        return page if self.playing else f"{page}\nAnswered: {self._given}. The answer is {self.asked.answer}."
 
     def progress(self) -> Progress:
         return self._strict_score.progress()

@@ -55,9 +55,8 @@ class Oracle:
                     raise NoEvidenceError(f"The {self._world.things[thing].name} is burned.")
                 return self._hold(thing) or self._command("eat" if attribute == "edible" else "drink", thing)
             case "cuttable" | "cookable":
-                if (thing in state.cut and attribute == "cuttable") or (
-                    state.cooked.get(thing) == "burned" and attribute == "cookable"
-                ):
+                is_spent = thing in state.cut if attribute == "cuttable" else state.cooked.get(thing) == "burned"
+                if is_spent:
                     raise NoEvidenceError(f"The {self._world.things[thing].name} cannot be changed any further.")
                 return self._process(thing, attribute)
             case "sharp":
