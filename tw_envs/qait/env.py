@@ -89,7 +89,7 @@ class QAitEnv(WorldEnv):
             self._information = self._score.value()
             self._given = ANSWERS[action[3]]
             self._show(WAIT, engine.play(WAIT))
-            return (self._information if self.reward == "information" else float(self._given == self.asked.answer)), True
+            return float(self.outcome()["is_success"] if self.reward == "answer" else self._information), True
         if command.verb in self._verbs:
             feedback = engine.play(command)
         else:
@@ -103,7 +103,11 @@ class QAitEnv(WorldEnv):
         return self.bonus * (len(self._situations) - known), False
 
     def outcome(self) -> dict[str, Any]:
-        return {"is_success": self._given == self.asked.answer, "sufficient_information": self._information, "answer": self.asked.answer}
+        return {
+            "is_success": self._given == self.asked.answer,
+            "sufficient_information": self._information,
+            "answer": self.asked.answer,
+        }
 
     def sections(self) -> list[str]:
         *parts, feedback = super().sections()
