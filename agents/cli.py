@@ -127,7 +127,9 @@ def _open_run(options: argparse.Namespace) -> tuple[Any, Any, dict[str, Any], bo
 
     model: Any = run_folder.load(options.run_folder, options.device, options.trusted)
     settings, _ = run_folder.read_record(run_folder.find(options.run_folder))
-    arguments = settings.split_argument("test") | settings.held_out_arguments() | env_arguments(options, settings.env)
+    arguments = settings.split_argument("test") | settings.held_out_arguments()
+    arguments.pop("games", None)  # validation may have used only part of its split
+    arguments |= env_arguments(options, settings.env)
     way = WAYS_TO_PLAY[options.play]
     return model, settings, arguments, model.deterministic if way is None else way
 
