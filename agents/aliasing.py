@@ -58,6 +58,7 @@ def key_distances(probe: Probe) -> dict[str, float]:
 def draw(probe: Probe, curve: list[dict[str, Any]], path: Path) -> None:
     """The distances along the trajectory, and beside them the key distances along training."""
     from matplotlib.figure import Figure
+    from matplotlib.ticker import EngFormatter
 
     rows = [row for row in curve if row.get("aliasing")]
     figure = Figure(figsize=(12 if rows else 7, 5), layout="constrained")
@@ -73,5 +74,6 @@ def draw(probe: Probe, curve: list[dict[str, Any]], path: Path) -> None:
                 [row["steps"] for row in rows], [row["aliasing"][name] for row in rows], ".-", label=name
             )
         along_training.set(title="Along training", xlabel="steps", ylabel="Euclidean distance", yscale="log")
+        along_training.xaxis.set_major_formatter(EngFormatter(sep=""))
         along_training.legend()
     figure.savefig(path, dpi=100)
