@@ -84,6 +84,17 @@ def test_a_reading_does_not_depend_on_the_rest_of_the_batch(encoder):
     th.testing.assert_close(extractor(batch), alone, atol=1e-4, rtol=1e-4)
 
 
+def test_the_lstm_reads_a_large_batch_with_repeats_as_it_reads_each_text():
+    envs = tw_agents.make_vec_env(COIN, 120, seed=0, games=50)
+    batch = {key: th.as_tensor(part).float() for key, part in envs.reset().items()}
+    for part in batch.values():
+        part[7] = 0
+    assert 32 < len(batch["text"].unique(dim=0)) < 60
+    extractor = tw_agents.LstmExtractor(envs.observation_space)
+    alone = th.cat([extractor({key: part[row : row + 1] for key, part in batch.items()}) for row in range(120)])
+    th.testing.assert_close(extractor(batch), alone, atol=1e-5, rtol=1e-4)
+
+
 def test_ones_own_extractor_gets_rows_of_ids():
     class Shapes(BaseFeaturesExtractor):
         def __init__(self, observation_space):
