@@ -20,8 +20,9 @@ from tw_envs.checks import one_of, whole_number
 
 from .episodes import Arrays, join, trim
 from .networks.body import ENCODERS, Body
-from .networks.heads import ANSWER_SLOT, MASKED, WordHead
-from .networks.reading import vocabulary_of
+from .networks.heads import ANSWER_SLOT, WordHead
+from .networks.reading import MASKED, vocabulary_of
+from .optimising import descend
 
 # QAit's answerer stacks more blocks on the encoder, and points at a token.
 _ENCODER_OPTIONS: dict[str, dict[str, Any]] = {"qanet": {"blocks": 5, "mentions": True}}
@@ -119,10 +120,7 @@ class Answerer(BaseCallback):
         loss = nn.functional.cross_entropy(logits, labels)
         progress = 1 - self.model._current_progress_remaining
         update_learning_rate(self._optimizer, float(np.interp(progress, (0, 1), self._rates)))
-        self._optimizer.zero_grad()
-        loss.backward()
-        nn.utils.clip_grad_norm_(self.network.parameters(), 5.0)
-        self._optimizer.step()
+        descend(self._optimizer, loss, max_grad_norm=5.0)
         self.logger.record_mean("train/answer_loss", loss.item())
         self.logger.record_mean("train/answer_accuracy", (logits.argmax(1) == labels).float().mean().item())
 

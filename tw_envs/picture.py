@@ -8,10 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, ImageDraw, ImageFont
 
-from .world.description import NO_EXIT, World
+from .world.description import NO_EXIT, OFFSETS, World
 
 WIDTH, HEIGHT, MARGIN = 832, 400, 28
-_STEPS = ((0, -1), (0, 1), (1, 0), (-1, 0))  # north, south, east, west
 _PAPER, _INK, _FAINT, _SEEN, _TRAIL, _DOOR = "#faf8f2", "#222222", "#c9c5b9", "#9ec5e8", "#d9480f", "#7a5230"
 
 
@@ -28,7 +27,7 @@ def _lay_out(world: World) -> dict[int, tuple[int, int]]:
     cells, taken, frontier = {0: (0, 0)}, {(0, 0)}, [0]
     for room in frontier:
         x, y = cells[room]
-        for (dx, dy), other in zip(_STEPS, world.exits[room], strict=True):
+        for (dx, dy), other in zip(OFFSETS, world.exits[room], strict=True):
             if other != NO_EXIT and other not in cells:
                 ahead = ((x + dx * length, y + dy * length) for length in count(1))
                 cells[other] = next(cell for cell in ahead if cell not in taken)

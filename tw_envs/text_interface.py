@@ -22,18 +22,20 @@ class TextInterface:
             raise ValueError(f"{env} is not a tw-envs game: pass what gym.make gives for one of our ids.")
         self.env = env
         self._game = env.unwrapped
+        self._complaint = ""
 
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[str, dict[str, Any]]:
         _, info = self.env.reset(seed=seed, options=options)
-        return self._read(), info
+        self._complaint = ""
+        return self.text, info
 
     def step(self, command: str) -> tuple[str, float, bool, bool, dict[str, Any]]:
         try:
-            action, complaint = self._game.action_from(command), ""
+            action, self._complaint = self._game.action_from(command), ""
         except ValueError:
-            action, complaint = self._game.idle_action(), NOT_UNDERSTOOD
+            action, self._complaint = self._game.idle_action(), NOT_UNDERSTOOD
         _, reward, terminated, truncated, info = self.env.step(action)
-        return self._read(complaint), float(reward), terminated, truncated, info
+        return self.text, float(reward), terminated, truncated, info
 
     def hint(self) -> str:
         """The oracle's next command."""
@@ -51,14 +53,10 @@ class TextInterface:
     @property
     def text(self) -> str:
         """The room, and the reply to the last command."""
-        return self._text
+        _, _, description, feedback = self._game.sections()
+        return "\n".join(filter(None, (description, self._complaint or feedback)))
 
     @property
     def words(self) -> dict[str, list[str]]:
         """For each slot, the words on offer now. A game of choices has one slot, of whole commands."""
         return self._game.words_on_offer()
-
-    def _read(self, complaint: str = "") -> str:
-        _, _, description, feedback = self._game.sections()
-        self._text = "\n".join(filter(None, (description, complaint or feedback)))
-        return self._text

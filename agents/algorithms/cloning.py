@@ -17,6 +17,7 @@ from ..features.expectations import SarsaEstimator, standardising
 from ..features.vectors import word_vectors
 from ..networks.history_policy import HistoryPolicy
 from ..networks.reading import Inputs
+from ..optimising import descend
 
 
 class Losses(NamedTuple):
@@ -125,10 +126,8 @@ class Cloning(BaseAlgorithm):
         losses = cloning_losses(
             self.policy, {key: th.as_tensor(part, device=self.device) for key, part in steps.items()}
         )
-        self.policy.optimizer.zero_grad()
-        (losses.likelihood_loss + self.feature_weight * losses.feature_expectation_loss).backward()
-        th.nn.utils.clip_grad_norm_(self.policy.parameters(), self.max_grad_norm, foreach=True)
-        self.policy.optimizer.step()
+        total = losses.likelihood_loss + self.feature_weight * losses.feature_expectation_loss
+        descend(self.policy.optimizer, total, self.max_grad_norm)
         self._n_updates += 1
         for name, loss in losses._asdict().items():
             self.logger.record_mean(f"train/{name}", loss.item())

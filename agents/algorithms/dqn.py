@@ -14,6 +14,7 @@ from stable_baselines3.common.type_aliases import GymEnv, Schedule
 from tw_envs.checks import number, one_of, whole_number
 
 from ..networks.q_policy import WordQPolicy
+from ..optimising import descend
 from . import q_losses
 from .remembering import Remembering, without_hidden
 from .replay import EpisodeReplay, Indices, Replayed
@@ -195,10 +196,7 @@ class WordDQN(Remembering, OffPolicyAlgorithm):
             losses, errors = self.losses(replayed)
             draw_of = (replayed.steps["first"].cumsum() - 1)[replayed.now]
             loss = (losses * th.as_tensor(weights[draw_of], device=self.device)).mean()
-            self.policy.optimizer.zero_grad()
-            loss.backward()
-            th.nn.utils.clip_grad_norm_(self.policy.parameters(), self.max_grad_norm, foreach=True)
-            self.policy.optimizer.step()
+            descend(self.policy.optimizer, loss, self.max_grad_norm)
             if self.replay.priorities is not None:
                 self.replay.priorities.update(slots, np.bincount(draw_of, errors.cpu().numpy()) / np.bincount(draw_of))
             self.logger.record_mean("train/loss", loss.item())

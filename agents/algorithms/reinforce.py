@@ -16,6 +16,7 @@ from tw_envs.checks import number, whole_number
 
 from ..episodes import Arrays, discounted_returns, join, minibatches
 from ..networks.policy import WordPolicy
+from ..optimising import descend
 from .remembering import Remembering, without_hidden
 
 FALLING_RATE = LinearSchedule(3e-3, 0.0, 1.0)
@@ -145,10 +146,7 @@ class REINFORCE(Remembering, OnPolicyAlgorithm):
                 log_prob, values.flatten(), entropy, batch["return"], self.normalize_advantage, old_log_prob
             )
             loss = losses.policy_loss + self.vf_coef * losses.value_loss + self.ent_coef * losses.entropy_loss
-            self.policy.optimizer.zero_grad()
-            loss.backward()
-            th.nn.utils.clip_grad_norm_(self.policy.parameters(), self.max_grad_norm, foreach=True)
-            self.policy.optimizer.step()
+            descend(self.policy.optimizer, loss, self.max_grad_norm)
             history.append([part.item() for part in losses])
         self._n_updates += len(history)
         self.logger.record("train/n_updates", self._n_updates, exclude="tensorboard")

@@ -37,7 +37,7 @@ def report(options: argparse.Namespace) -> None:
 
 
 def pick(options: argparse.Namespace) -> None:
-    from .results import copy_best_runs
+    from .picking import copy_best_runs
 
     for run in copy_best_runs(Folder(options.folder), options.out):
         print(run)

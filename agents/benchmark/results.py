@@ -2,10 +2,7 @@
 
 import csv
 import io
-import re
-import shutil
 from collections import defaultdict
-from collections.abc import Iterator
 from pathlib import Path
 from statistics import mean
 from typing import Any
@@ -14,7 +11,6 @@ import tw_envs
 from tw_envs.files import write_atomically
 
 from .folder import Folder, Record
-from .suite import file_name, run_name
 
 METRICS = ("success", "sufficient_information", "accuracy", "action_precision", "steps_played")
 
@@ -75,19 +71,3 @@ def write_scores(folder: Folder, out: Path | None = None) -> None:
 def _as_text(cell: Any) -> Any:
     """A spreadsheet would run a name that begins like a formula."""
     return f"'{cell}" if isinstance(cell, str) and cell.lstrip().startswith(("=", "+", "-", "@")) else cell
-
-
-def copy_best_runs(folder: Folder, out: Path) -> Iterator[Path]:
-    from ..experiments.run_folder import RECORD, WEIGHTS
-
-    results = read_results(folder)
-    for task in dict.fromkeys(result["task"] for result in results):
-        best = max((result for result in results if result["task"] == task), key=validation_score)
-        run = folder.runs / run_name(task, best["agent"], best["trial"], best["settings"]["seed"])
-        copy = out / (task if re.fullmatch(r"[a-z0-9][a-z0-9-]*", task) else file_name(task))
-        if copy.exists():
-            raise FileExistsError(f"{copy} exists: move it away, or choose another --out.")
-        copy.mkdir(parents=True)
-        for name in (RECORD, WEIGHTS):
-            shutil.copyfile(run / name, copy / name)
-        yield copy

@@ -2,14 +2,11 @@
 
 import sys
 from concurrent.futures import FIRST_COMPLETED, Executor, Future, wait
-from datetime import timedelta
 from pathlib import Path
 from typing import Any
 
 from filelock import FileLock, Timeout
 from tqdm import tqdm
-
-from tw_envs.command_line import print_table
 
 from .executors import open_executor
 from .folder import Folder
@@ -27,7 +24,9 @@ def run_suite(
 ) -> dict[str, str]:
     """Returns why each run that failed did so."""
     if plan_only:
-        _show_plan(suite, suite.jobs, workers, device)
+        from .plan import show_plan
+
+        show_plan(suite, suite.jobs, workers, device)
         return {}
     folder = Folder(out)
     folder.path.mkdir(parents=True, exist_ok=True)
@@ -44,47 +43,13 @@ def run_suite(
             return {}
 
         from . import work  # imports torch, which a finished folder has no need of
+        from .plan import show_plan
 
         with open_executor(workers, scheduler) as (executor, workers):
-            _show_plan(suite, waiting, workers, device)
+            show_plan(suite, waiting, workers, device)
             for job in unreferenced.values():
                 work.score_references(job, folder)
             return _run_jobs(executor, waiting, work.run_job, folder, suite.home, device, command)
-
-
-def _show_plan(suite: Suite, jobs: list[Job], workers: int, device: str) -> None:
-    from ..experiments import run_folder, training
-    from . import work
-
-    work.find_own_modules(suite.home)
-    groups: dict[tuple[str, str], list[Job]] = {}
-    for job in jobs:
-        groups.setdefault((job.task, job.agent), []).append(job)
-    names = {job.name for job in suite.jobs}
-    rates: dict[tuple[Any, ...], float] = {}
-    rows, total = [], 0.0
-    for (task, agent), group in tqdm(groups.items(), "planning", leave=False):
-        seconds = 0.0
-        for job in {job.trial: job for job in group}.values():
-            settings, alike = job.settings, (agent, job.settings.env, job.settings.preset)
-            try:
-                if settings.start_from not in (None, *names):
-                    run_folder.find(str(settings.start_from))
-                if alike in rates:
-                    training.build(settings, device)
-                else:
-                    rates[alike] = work.steps_per_second(settings, device)
-            except ValueError as error:
-                raise ValueError(f"Task {task!r} cannot be trained with agent {agent!r}: {error}") from error
-            seconds += sum(each.trial == job.trial for each in group) * settings.steps / rates[alike]
-        rows.append([task, agent, str(len(group)), f"{group[0].settings.steps:,}", _duration(seconds)])
-        total += seconds
-    print_table(["task", "agent", "runs", "steps each", "CPU time"], rows)
-    print(f"Training will take about {_duration(total / workers)} with {workers} at a time, plus scoring.", flush=True)
-
-
-def _duration(seconds: float) -> str:
-    return str(timedelta(seconds=round(seconds)))
 
 
 def _run_jobs(executor: Executor, jobs: list[Job], run_job: Any, *arguments: Any) -> dict[str, str]:

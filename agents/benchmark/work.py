@@ -2,24 +2,21 @@
 
 import sys
 import threading
-import time
 from dataclasses import asdict
 from pathlib import Path
 
 from filelock import FileLock
-from stable_baselines3.common.callbacks import BaseCallback
 
 import tw_envs
 
 from ..experiments import run_folder, training
-from ..experiments.settings import WAYS_TO_PLAY, Settings
+from ..experiments.settings import WAYS_TO_PLAY
 from ..scoring import free_play, score
 from .folder import Folder
 from .suite import Job, game_of
 
 # Runs draw from the process's global generators, so a worker with several threads takes them in turn.
 _ONE_AT_A_TIME = threading.Lock()
-_TRIAL_SECONDS = 1.5
 
 
 def find_own_modules(home: Path) -> None:
@@ -52,24 +49,3 @@ def score_references(job: Job, folder: Folder) -> None:
     }
     record = {"task": job.task, "agent": job.agent, "evaluations": job.evaluations, "scores": scores}
     folder.write(folder.references_file(job.task), record)
-
-
-class _StopAfter(BaseCallback):
-    """Ends training at the first step after so many CPU seconds."""
-
-    def __init__(self, seconds: float) -> None:
-        super().__init__()
-        self._deadline = time.process_time() + seconds
-
-    def _on_step(self) -> bool:
-        return time.process_time() < self._deadline
-
-
-def steps_per_second(settings: Settings, device: str) -> float:
-    """Train for a moment. This is also where a pairing that cannot work shows itself."""
-    prepared = training.build(settings, device)
-    prepared.model.learn(1)  # may read demonstrations and word vectors first
-    started = time.perf_counter()
-    brief = _StopAfter(_TRIAL_SECONDS)
-    prepared.model.learn(settings.steps, callback=[each for each in (prepared.answerer, brief) if each])
-    return prepared.model.num_timesteps / (time.perf_counter() - started)

@@ -14,7 +14,7 @@ import torch as th
 from filelock import FileLock, Timeout
 from stable_baselines3.common.base_class import BaseAlgorithm
 from stable_baselines3.common.callbacks import BaseCallback
-from stable_baselines3.common.logger import configure
+from stable_baselines3.common.logger import Logger, configure
 from tqdm import tqdm
 
 import tw_envs
@@ -57,6 +57,7 @@ class Training:
 def build(settings: Settings, device: str = "auto") -> Training:
     th.set_num_threads(1)  # the networks are too small to gain from more, and results then repeat exactly
     model = make_model(settings, make_envs(settings), device)
+    model.set_logger(Logger(None, []))  # SB3's default leaves a folder behind for each `learn`
     answerer = make_answerer(settings, model)
     every = max(1, settings.steps // settings.validations)
     imitates = isinstance(model, Cloning)

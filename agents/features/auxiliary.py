@@ -4,18 +4,17 @@ import inspect
 import os
 from collections import deque
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 import torch as th
 from stable_baselines3.common.base_class import BaseAlgorithm
 from torch import nn
 
-from tw_envs import Demonstrations
+from tw_envs import Demonstrations, Vocabulary
 from tw_envs.checks import number, one_of
 
 from ..episodes import Arrays, EpisodeCollector, demonstrated_episodes, join
-from ..networks.base_policy import NetworkPolicy
 from .expectations import exact_mu, phi, standardising
 from .vectors import word_vectors
 
@@ -39,6 +38,16 @@ def feature_expectations(
     """
     options = {"source": source, "weight": weight, "gamma": gamma, "vectors": vectors, "demonstrations": demonstrations}
     return {"policy_kwargs": {**(policy_kwargs or {}), "feature_expectations": options}}
+
+
+class Thinker(Protocol):
+    """What the loss needs of a policy."""
+
+    vocabulary: Vocabulary
+
+    def with_trail(self, episode: Arrays) -> Arrays: ...
+    def as_tensors(self, arrays: Arrays) -> dict[str, th.Tensor]: ...
+    def think(self, inputs: dict[str, th.Tensor]) -> Any: ...
 
 
 class FeatureLoss(nn.Module):
@@ -67,7 +76,7 @@ class FeatureLoss(nn.Module):
         self._collector: EpisodeCollector | None = None
         self._read_at = -1
 
-    def add_to(self, log_prob: th.Tensor, policy: NetworkPolicy) -> th.Tensor:
+    def add_to(self, log_prob: th.Tensor, policy: Thinker) -> th.Tensor:
         """`log_prob` unchanged, but with this loss's gradient riding on it: stock PPO has no hook for a loss."""
         learner = _calling_learner()
         if learner is None or not th.is_grad_enabled():
@@ -83,7 +92,7 @@ class FeatureLoss(nn.Module):
         learner.logger.record_mean("train/feature_expectation_loss", loss.item())
         return _WithLoss.apply(log_prob, self.weight * loss)
 
-    def _take_in(self, learner: BaseAlgorithm, policy: NetworkPolicy) -> None:
+    def _take_in(self, learner: BaseAlgorithm, policy: Thinker) -> None:
         if self._read_at < 0:
             self._vectors = word_vectors(self._vector_source, policy.vocabulary, _DIM)
         if self.source == "rollouts":

@@ -40,7 +40,7 @@ def classify(mu: Vectors, offered: Any, expert: Any, l2: float = 1e-4) -> Linear
     optimizer = th.optim.LBFGS([theta], max_iter=200, line_search_fn="strong_wolfe")
 
     def scores() -> th.Tensor:
-        return (features @ theta).masked_fill(~th.as_tensor(offered), -1e9)
+        return (features @ theta).masked_fill(~th.as_tensor(offered), -th.inf)
 
     def loss() -> th.Tensor:
         optimizer.zero_grad()

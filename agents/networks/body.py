@@ -11,7 +11,7 @@ from torch import nn
 from .compact import TextExtractor
 from .lstm import LstmExtractor
 from .qanet import QANetExtractor
-from .reading import Encoder, Inputs, Mentions, Reading
+from .reading import Encoder, Inputs, Mentions, Reading, sequence_positions
 
 ENCODERS: dict[str, type[Encoder]] = {"compact": TextExtractor, "lstm": LstmExtractor, "qanet": QANetExtractor}
 
@@ -72,9 +72,7 @@ def _run_sequences(lstm: nn.LSTM, steps: th.Tensor, inputs: Inputs) -> tuple[th.
     first = inputs.get("first")
     if first is None:
         first = th.ones(len(steps), dtype=th.bool, device=steps.device)
-    starts = first.nonzero().squeeze(1)
-    sequence = first.cumsum(0) - 1
-    time = th.arange(len(steps), device=steps.device) - starts[sequence]
+    starts, sequence, time = sequence_positions(first)
     slots = time * len(starts) + sequence
     padded = steps.new_zeros(((int(time.max()) + 1) * len(starts), steps.shape[1])).index_copy(0, slots, steps)
     memory = None

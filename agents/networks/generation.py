@@ -6,10 +6,9 @@ from torch import nn
 from tw_envs import Vocabulary, WordSpace
 
 from .history import ENTITY_GROUPS, Turns, Words
-from .reading import Inputs, membership
+from .reading import MASKED, Inputs, membership
 
 _END, _START = "<end>", "<start>"
-_NEVER = -1e9
 
 Memory = tuple[th.Tensor, th.Tensor]
 
@@ -54,7 +53,7 @@ class Generation(nn.Module):
         if self.pointer is not None:
             pointed = self.pointer(states) @ turns.text_states.mT
             stands_at = (turns.text.unsqueeze(2) == self.tokens) & self.is_entity[self.tokens]
-            copied = pointed.unsqueeze(3).masked_fill(~stands_at.unsqueeze(1), _NEVER).logsumexp(2)
+            copied = pointed.unsqueeze(3).masked_fill(~stands_at.unsqueeze(1), MASKED).logsumexp(2)
             logits = th.where(stands_at.any(1, keepdim=True), copied, logits)
         return logits.log_softmax(2), memory
 
@@ -70,9 +69,9 @@ class Generation(nn.Module):
         count, beams = len(turns.history), self._beams if deterministic else 1
         turns = Turns(*(part.repeat_interleave(beams, 0) for part in self._entities_only(turns)))
         memory, written = self._first_memory(turns), turns.text.new_full((count * beams, 1), self._start)
-        scores = turns.history.new_full((count, beams), _NEVER)
+        scores = turns.history.new_full((count, beams), MASKED)
         scores[:, 0] = 0
-        only_end = th.where(th.arange(len(self.tokens), device=scores.device) == self._end, 0, _NEVER)
+        only_end = th.where(th.arange(len(self.tokens), device=scores.device) == self._end, 0, MASKED)
         for _ in range(self._length):
             log_probs, memory = self(turns, written[:, -1:], memory, words)
             log_probs = th.where(written[:, -1:] == self._end, only_end, log_probs.squeeze(1))

@@ -11,11 +11,10 @@ from tw_envs.checks import one_of
 
 from .body import Thought
 from .candidates import CandidateHead
-from .reading import NAME_GROUPS, MakeLinear
+from .reading import MASKED, NAME_GROUPS, MakeLinear
 
 CONDITIONS = ("sample", "logits", "none")
 ANSWER_SLOT = "answer"
-MASKED = -1e9  # not -inf, whose product with a probability of 0 is NaN
 
 
 class WordHead(nn.Module):

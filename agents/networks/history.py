@@ -8,7 +8,7 @@ from torch import nn
 from tw_envs import Vocabulary
 from tw_envs.checks import one_of
 
-from .reading import trimmed
+from .reading import MASKED, trimmed
 
 ENTITY_GROUPS = ("colour", "material")
 
@@ -25,7 +25,7 @@ class Turns(NamedTuple):
 
     def attend(self, queries: th.Tensor) -> th.Tensor:
         """For (N, K, width) queries, the past weighted by its dot product with each."""
-        scores = (queries @ self.past.mT).masked_fill(~self.visible.unsqueeze(1), -1e9)
+        scores = (queries @ self.past.mT).masked_fill(~self.visible.unsqueeze(1), MASKED)
         return scores.softmax(2) @ self.past
 
 

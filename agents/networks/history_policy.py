@@ -16,7 +16,7 @@ from tw_envs.checks import whole_number
 from .base_policy import State, as_batch
 from .generation import Generation
 from .history import SentenceEncoder, Turns, Words
-from .reading import Inputs, trimmed, vocabulary_of
+from .reading import Inputs, sequence_positions, trimmed, vocabulary_of
 from .retrieval import Retrieval
 
 _ATTENDED_TURNS = 50
@@ -66,9 +66,7 @@ class HistoryPolicy(BasePolicy):
 
     def forward(self, steps: Inputs) -> Turns:
         """Read whole episodes, laid end to end with `first` marking where each begins."""
-        starts = steps["first"].nonzero().squeeze(1)
-        episode = steps["first"].cumsum(0) - 1
-        turn = th.arange(len(episode), device=episode.device) - starts[episode]
+        starts, episode, turn = sequence_positions(steps["first"])
         goals = trimmed(steps["goal"][starts])
         aliases = self.words.aliases(goals)
         goal_states = self.goal_encoder(aliases.gather(1, goals), self.words)[0]

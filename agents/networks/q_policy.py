@@ -11,9 +11,9 @@ from tw_envs.checks import whole_number
 
 from .base_policy import NetworkPolicy
 from .body import Thought
-from .heads import MASKED, draw, make_heads
+from .heads import draw, make_heads
 from .noisy import NoisyLinear
-from .reading import MakeLinear
+from .reading import MASKED, MakeLinear
 
 
 class WordQPolicy(NetworkPolicy):

@@ -5,10 +5,9 @@ from gymnasium import spaces
 from torch import nn
 from torch.nn import functional as F
 
-from .reading import Encoder, Inputs, Mentions, Reading, membership, trimmed, vocabulary_of
+from .reading import MASKED, Encoder, Inputs, Mentions, Reading, membership, trimmed, vocabulary_of
 
 _LETTERS_READ = 16
-_VERY_LOW = -1e9
 
 
 class QANetExtractor(Encoder):
@@ -51,7 +50,7 @@ class QANetExtractor(Encoder):
         states = self.attention(context, query, in_text, in_goal)
         for block in self.blocks:
             states = block(states, in_text)
-        summary = states.masked_fill(~in_text.unsqueeze(2), _VERY_LOW).amax(1) * in_text[:, :1]
+        summary = states.masked_fill(~in_text.unsqueeze(2), MASKED).amax(1) * in_text[:, :1]
         if not self.mention_dim:
             return Reading(summary)
         rows, at = self.is_mention[text].nonzero(as_tuple=True)
@@ -83,7 +82,7 @@ class Block(nn.Module):
         for norm, convolution in zip(self.norms, self.convolutions, strict=False):
             states = states + convolution((norm(states) * present.unsqueeze(2)).transpose(1, 2)).transpose(1, 2)
         query, key, value = self.attention_input(self.norms[2](states)).unsqueeze(1).chunk(3, 3)
-        attended = F.scaled_dot_product_attention(query, key, value, ~present[:, None, None] * _VERY_LOW)
+        attended = F.scaled_dot_product_attention(query, key, value, ~present[:, None, None] * MASKED)
         states = states + self.attention_output(attended.squeeze(1))
         return states + self.feed_forward(self.norms[3](states))
 
@@ -99,8 +98,8 @@ class ContextQueryAttention(nn.Module):
     def forward(self, context: th.Tensor, query: th.Tensor, in_context: th.Tensor, in_query: th.Tensor) -> th.Tensor:
         of_context, of_query, of_both = self.weights
         similarity = (context * of_both) @ query.mT + (context @ of_context)[:, :, None] + (query @ of_query)[:, None]
-        over_query = similarity.masked_fill(~in_query[:, None], _VERY_LOW).softmax(2)
-        over_context = similarity.masked_fill(~in_context[:, :, None], _VERY_LOW).softmax(1)
+        over_query = similarity.masked_fill(~in_query[:, None], MASKED).softmax(2)
+        over_context = similarity.masked_fill(~in_context[:, :, None], MASKED).softmax(1)
         asked, relevant = over_query @ query, over_query @ (over_context.mT @ context)
         return self.output(th.cat([context, asked, context * asked, context * relevant], 2))
 

@@ -14,6 +14,7 @@ Inputs = dict[str, th.Tensor]
 
 MakeLinear = Callable[[int, int], th.nn.Module]
 
+MASKED = -1e9  # not -inf, whose product with a probability of 0 is NaN
 NAME_GROUPS = ("modifier", "noun", "made-up", "colour", "material")
 
 
@@ -73,3 +74,9 @@ def trimmed(tokens: th.Tensor) -> th.Tensor:
     """Token ids, cut to the batch's longest text. SB3 hands them over as floats."""
     length = int(th.count_nonzero(tokens.amax(0)))
     return tokens[:, : max(length, 1)].long()
+
+
+def sequence_positions(first: th.Tensor) -> tuple[th.Tensor, th.Tensor, th.Tensor]:
+    """For steps laid end to end: where each sequence starts, and each step's sequence and time in it."""
+    starts, sequence = first.nonzero().squeeze(1), first.cumsum(0) - 1
+    return starts, sequence, th.arange(len(first), device=first.device) - starts[sequence]

@@ -6,7 +6,7 @@ from torch import nn
 from tw_envs import ChoiceSpace
 
 from .history import SentenceEncoder, Turns, Words
-from .reading import Inputs
+from .reading import MASKED, Inputs
 
 
 class Retrieval(nn.Module):
@@ -23,7 +23,7 @@ class Retrieval(nn.Module):
         logits = self.scorer(th.cat([context, commands], 2)).squeeze(2)
         if self._product:
             logits = logits + (context * commands).sum(2)
-        return logits.masked_fill(inputs["action_mask"] == 0, -1e9)
+        return logits.masked_fill(inputs["action_mask"] == 0, MASKED)
 
     def negative_log_likelihood(self, turns: Turns, inputs: Inputs, words: Words) -> th.Tensor:
         return nn.functional.cross_entropy(self(turns, inputs, words), inputs["action"])

@@ -179,7 +179,7 @@ def test_pick_copies_the_run_that_did_best_on_validation(finished, tmp_path):
     ],
 )
 def test_a_bad_suite_is_refused_before_anything_trains(tmp_path, capsys, old, new, message, monkeypatch):
-    monkeypatch.setattr("tw_agents.benchmark.work._TRIAL_SECONDS", 0.01)
+    monkeypatch.setattr("tw_agents.benchmark.plan._TRIAL_SECONDS", 0.01)
     (tmp_path / "suite.toml").write_text(SUITE.replace(old, new))
     with pytest.raises(SystemExit, match="2"):
         benchmark(tmp_path / "suite.toml", tmp_path / "out")

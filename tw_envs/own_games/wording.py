@@ -2,10 +2,9 @@
 
 from collections.abc import Iterable
 from importlib import resources
-from importlib.util import find_spec
-from pathlib import Path
 from typing import Any
 
+from ..text.grammar import textworld_folder
 from ..text.tokenizer import tokenize
 from ..text.vocabulary import Vocabulary
 
@@ -19,9 +18,7 @@ def vocabulary_for(descriptions: Iterable[dict[str, Any]]) -> Vocabulary:
     for description in descriptions:
         texts.append(description["objective"] or "")
         texts += [info.get(key) or "" for info in description["infos"].values() for key in ("name", "desc")]
-    spec = find_spec("textworld")
-    assert spec is not None
-    package = Path(str(spec.origin)).parent
+    package = textworld_folder()
     for file in (*package.rglob("*.twg"), *package.rglob("*.twl")):
         texts += [
             line.partition(":")[2] if file.suffix == ".twg" else line for line in file.read_text("utf-8").splitlines()

@@ -4,7 +4,7 @@ import math
 from typing import NamedTuple
 
 from ..dice import Dice
-from ..world.description import DIRECTIONS, Thing, opposite
+from ..world.description import DIRECTIONS, OFFSETS, Thing, opposite
 from .catalogue import BY_KIND, ROOMS
 
 
@@ -28,7 +28,6 @@ _FIXED_WAY = (
     ("west", "plastic gate"),
     ("south", None),
 )
-_STEPS = ((0, -1), (0, 1), (1, 0), (-1, 0))  # in the order of DIRECTIONS
 
 
 def fixed_map(dice: Dice) -> Layout:
@@ -49,7 +48,7 @@ def random_map(dice: Dice) -> Layout:
     crossed: dict[tuple[int, int], int] = {}
     while len(room_at) < size:
         direction = dice.between(0, 3)
-        dx, dy = _STEPS[direction]
+        dx, dy = OFFSETS[direction]
         if 0 <= x + dx < side and 0 <= y + dy < side:
             room = room_at[x, y]
             x, y = x + dx, y + dy

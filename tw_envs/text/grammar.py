@@ -41,13 +41,18 @@ def parse_rules(source: str) -> dict[str, list[str]]:
     return rules
 
 
-@cache
-def house_rules() -> Rules:
-    """The grammar of TextWorld's Coin Collector challenge. Importing TextWorld would take seconds."""
+def textworld_folder() -> Path:
+    """Where TextWorld is installed. Importing it would take seconds."""
     spec = find_spec("textworld")
     if spec is None or spec.origin is None:
         raise ModuleNotFoundError("The games are worded from TextWorld's grammar: pip install textworld")
-    folder = Path(spec.origin).parent / "challenges/tw_coin_collector/textworld_data/text_grammars"
+    return Path(spec.origin).parent
+
+
+@cache
+def house_rules() -> Rules:
+    """The grammar of TextWorld's Coin Collector challenge."""
+    folder = textworld_folder() / "challenges/tw_coin_collector/textworld_data/text_grammars"
     files = (folder / f"house_{part}.twg" for part in ("instruction", "obj", "room"))
     return parse_rules("\n".join(file.read_text("utf-8") for file in files))
 

@@ -7,6 +7,7 @@ from typing import ClassVar, NamedTuple
 from ..text.vocabulary import Packed
 
 DIRECTIONS = ("north", "south", "east", "west")
+OFFSETS = ((0, -1), (0, 1), (1, 0), (-1, 0))  # for each direction, on a grid whose y runs south
 NO_EXIT = -1
 
 # A thing's place is the index of its holder, the floor of a room, or one of these.
