@@ -20,13 +20,14 @@ def benchmark(options: argparse.Namespace) -> None:
     failures = run_suite(suite, options.out, workers, options.scheduler, options.device, command, options.plan)
     if options.plan:
         return
-    if failures:
-        lines = "".join(f"\n  {name}: {why}" for name, why in failures.items())
-        sys.exit(f"{len(failures)} of {len(suite.jobs)} runs failed. The same command tries them again.{lines}")
 
     from .results import write_scores
 
-    write_scores(Folder(options.out))
+    if len(failures) < len(suite.jobs):
+        write_scores(Folder(options.out))
+    if failures:
+        lines = "".join(f"\n  {name}: {why}" for name, why in failures.items())
+        sys.exit(f"{len(failures)} of {len(suite.jobs)} runs failed. The same command tries them again.{lines}")
     print(f"Finished. For tables and plots, run: tw-agents report {shlex.quote(str(options.out))}")
 
 

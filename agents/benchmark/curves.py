@@ -20,14 +20,14 @@ def draw_curves(groups: Groups) -> bytes:
     columns = min(len(panels), 3 if len(panels) in (5, 6, 9) else 4)
     rows = math.ceil(len(panels) / columns)
     figure = Figure(figsize=(max(6, 3.6 * columns), 2.8 * rows + 1), layout="constrained")
-    lines = {}
-    for index, ((title, measure), by_agent) in enumerate(panels.items(), 1):
-        axes = figure.add_subplot(rows, columns, index, xlabel="steps", ylabel=measure)
+    grid, lines = figure.add_gridspec(rows, columns, wspace=0.06), {}
+    for index, ((title, measure), by_agent) in enumerate(panels.items()):
+        axes = figure.add_subplot(grid[index], xlabel="steps", ylabel=measure)
         axes.set_title(title, parse_math=False, fontsize=10)
         axes.xaxis.set_major_formatter(EngFormatter(sep=""))
         axes.grid(alpha=0.3)
         for agent, curves in by_agent.items():
-            steps, order = [step for step, _ in curves[0]], agents.index(agent)
+            steps, order = [step for step, _ in max(curves, key=lambda curve: curve[-1])], agents.index(agent)
             scores = np.array([np.interp(steps, curve[:, 0], curve[:, 1]) for curve in map(np.array, curves)])
             style = {"color": f"C{order}", "linestyle": ("-", "--", ":")[order // 10 % 3], "marker": "."}
             (lines[agent],) = axes.plot(steps, scores.mean(0), **style)  # type: ignore[arg-type]
@@ -36,7 +36,7 @@ def draw_curves(groups: Groups) -> bytes:
         if measure.startswith("validation"):
             axes.set_ylim(-0.03, 1.03)
     # The space keeps a name that begins with an underscore in the legend.
-    legend = figure.legend(lines.values(), [f" {agent}" for agent in lines], loc="outside lower center", ncols=3)
+    legend = figure.legend(lines.values(), [f" {agent}" for agent in lines], loc="outside lower center", ncols=columns)
     for text in legend.get_texts():
         text.set_parse_math(False)
     picture = io.BytesIO()

@@ -35,7 +35,7 @@ def show_plan(suite: Suite, jobs: list[Job], workers: int, device: str) -> None:
                     training.build(settings, device)
                 else:
                     rates[alike] = _steps_per_second(settings, device)
-            except ValueError as error:
+            except (ValueError, NotImplementedError) as error:
                 raise ValueError(f"Task {task!r} cannot be trained with agent {agent!r}: {error}") from error
             seconds += sum(each.trial == job.trial for each in group) * settings.steps / rates[alike]
         rows.append([task, agent, str(len(group)), f"{group[0].settings.steps:,}", _duration(seconds)])

@@ -27,8 +27,8 @@ def write_report(folder: Folder, out: Path) -> str:
     plan, results = folder.plan(), read_results(folder)
     out.mkdir(parents=True, exist_ok=True)
     write_scores(folder, out)
-    groups, missing = grouped(results), len(plan["runs"]) - len(results)
-    tables, curves = make_tables(folder, groups), draw_curves(groups)
+    missing = len(plan["runs"]) - len(results)
+    tables, curves = make_tables(folder, results), draw_curves(grouped(results))
     unfinished = f"{missing} of {len(plan['runs'])} runs are not finished, and are left out." if missing else ""
     notes = [note for note in (unfinished, plan["protocol"], _HOW_TO_READ) if note]
 

@@ -49,7 +49,7 @@ def run_suite(
             show_plan(suite, waiting, workers, device)
             for job in unreferenced.values():
                 work.score_references(job, folder)
-            return _run_jobs(executor, waiting, work.run_job, folder, suite.home, device, command)
+            return _run_jobs(executor, waiting, work.run_job, folder, suite.home, Path.cwd(), device, command)
 
 
 def _run_jobs(executor: Executor, jobs: list[Job], run_job: Any, *arguments: Any) -> dict[str, str]:

@@ -116,7 +116,8 @@ def _evaluation(settings: Settings, table: Table) -> Table:
     one_of("play", evaluation["play"], WAYS_TO_PLAY)
     if evaluation.get("split") == "train":  # the games that it was trained on
         evaluation["games"] = table.get("games", min(settings.env_arguments.get("games") or _TRAIN_GAMES, _TRAIN_GAMES))
-    tw_envs.env_maker(settings.env, **game_of(evaluation))()
+    maker = tw_envs.world_maker if evaluation["imitation"] else tw_envs.env_maker
+    maker(settings.env, **game_of(evaluation))()
     return evaluation
 
 

@@ -3,13 +3,13 @@
 import csv
 from collections import defaultdict
 from collections.abc import Iterator
-from itertools import combinations
+from itertools import combinations, compress
 from typing import Any, NamedTuple
 
 from ..files import DATA
 from . import statistics
 from .folder import Folder, Record
-from .results import METRICS, game_arguments, method_of
+from .results import METRICS, game_arguments, method_of, validation_score
 
 Groups = dict[tuple[str, str], list[Record]]  # by task and agent: the chosen trial's runs
 
@@ -28,11 +28,18 @@ def grouped(results: list[Record]) -> Groups:
     return dict(groups)
 
 
-def make_tables(folder: Folder, groups: Groups) -> list[Table]:
+def make_tables(folder: Folder, results: list[Record]) -> list[Table]:
+    groups = grouped(results)
     sets = list(dict.fromkeys(name for runs in groups.values() for name in runs[0]["scores"]))
     tables = [_scores(folder, groups, sets, metric) for metric in METRICS]
-    tables += [_overall(groups, sets), _improvement(groups, sets), _aliasing(groups), _methods(groups)]
-    return [table for table in tables if table.rows]
+    tables += [_overall(groups, sets), _improvement(groups, sets), _aliasing(groups)]
+    tables += [_trials(results), _methods(groups)]
+    return [_without_empty_columns(table) for table in tables if table.rows]
+
+
+def _without_empty_columns(table: Table) -> Table:
+    used = [any(column) for column in zip(*table.rows, strict=True)]
+    return Table(table.title, list(compress(table.header, used)), [list(compress(row, used)) for row in table.rows])
 
 
 def _values(runs: list[Record], name: str, metric: str = "success") -> list[float]:
@@ -63,16 +70,20 @@ def _scores(folder: Folder, groups: Groups, sets: list[str], metric: str) -> Tab
 
 
 def _published(run: Record, metric: str) -> Iterator[tuple[str, str, str]]:
-    """The papers' figures for this run's game and pool, under the first set of their split."""
+    """The papers' figures for this run's game and pool, under the first set with their split and way of play."""
     settings = run["settings"]
     game = game_arguments(settings)
-    first_sets = {each.get("split"): name for name, each in reversed(run["evaluations"].items())}
     with (DATA / "published.csv").open(encoding="utf-8", newline="") as file:
         for row in csv.DictReader(file):
             wanted = (pair.split("=") for pair in row["arguments"].split())
             fits = row["env"] == settings["env"] and all(str(game[key]) == value for key, value in wanted)
-            if fits and row.get(metric) and row["split"] in first_sets:
-                yield f"{row['agent']}, published by {row['source']}", first_sets[row["split"]], row[metric]
+            alike = [
+                name
+                for name, each in run["evaluations"].items()
+                if each.get("split") == row["split"] and each["play"] in ("usual", row["play"])
+            ]
+            if fits and alike and row.get(metric):
+                yield f"{row['agent']}, published by {row['source']}", alike[0], row[metric]
 
 
 def _by_task(groups: Groups, agent: str, name: str) -> dict[str, list[float]]:
@@ -112,6 +123,27 @@ def _aliasing(groups: Groups) -> Table:
         for pair, runs in probed.items()
     ]
     return Table("Distances between history states after training, on validation", ["task", "agent", *names], rows)
+
+
+def _trials(results: list[Record]) -> Table:
+    """Every setting that was tried, so that a reader can check that the agents were tuned alike."""
+    tried: defaultdict[tuple[str, str], defaultdict[int, list[Record]]] = defaultdict(lambda: defaultdict(list))
+    for result in results:
+        tried[result["task"], result["agent"]][result["trial"]].append(result)
+    rows = []
+    for pair, trials in tried.items():
+        settings = {trial: set(_assignments(runs[0]["settings"] | {"seed": 0})) for trial, runs in trials.items()}
+        shared = set.intersection(*settings.values())
+        for trial, runs in trials.items() if len(trials) > 1 else ():
+            score = statistics.mean([validation_score(run) for run in runs])
+            own = " ".join(sorted(settings[trial] - shared)) or "(the agent's own)"
+            rows.append([*pair, str(trial), own, str(score), "chosen" * runs[0]["chosen"]])
+    return Table("Trials, and their scores on validation", ["task", "agent", "trial", "settings", "score", ""], rows)
+
+
+def _assignments(table: Record, prefix: str = "") -> Iterator[str]:
+    for key, value in table.items():
+        yield from _assignments(value, f"{prefix}{key}.") if isinstance(value, dict) else [f"{prefix}{key}={value}"]
 
 
 def _methods(groups: Groups) -> Table:

@@ -2,6 +2,7 @@
 
 import sys
 import threading
+from contextlib import chdir
 from dataclasses import asdict
 from pathlib import Path
 
@@ -24,13 +25,15 @@ def find_own_modules(home: Path) -> None:
         sys.path.append(str(home))
 
 
-def run_job(job: Job, folder: Folder, home: Path, device: str, command: str) -> None:
+def run_job(job: Job, folder: Folder, home: Path, cwd: Path, device: str, command: str) -> None:
+    """`cwd` is where the command was given: a suite's relative paths start there, on any worker."""
     find_own_modules(home)
     run = folder.runs / job.name
     run.mkdir(parents=True, exist_ok=True)
     # A worker of a command that was killed may still be on this job: wait for it.
-    with _ONE_AT_A_TIME, FileLock(run / ".job.lock"):
-        if folder.result_file(job.name).exists():
+    with _ONE_AT_A_TIME, FileLock(run / ".job.lock"), chdir(cwd):
+        earlier = folder.read(folder.result_file(job.name))
+        if earlier and earlier["evaluations"] == job.evaluations:
             return
         training.train(job.settings, run, device, siblings=folder.runs, command=command)
         model, (_, record) = run_folder.load(run, device, trusted=True), run_folder.read_record(run)

@@ -6,6 +6,7 @@ from typing import Any
 
 import torch as th
 from stable_baselines3.common.base_class import BaseAlgorithm
+from stable_baselines3.common.off_policy_algorithm import OffPolicyAlgorithm
 from stable_baselines3.common.utils import LinearSchedule
 from stable_baselines3.common.vec_env import VecEnv
 
@@ -18,7 +19,8 @@ from ..shaping import ShapedReward
 from ..vec_env import make_vec_env
 from .settings import Settings, merged
 
-_STOCK_POLICY = {"policy_kwargs": {"features_extractor_class": TextExtractor}}
+_STOCK_POLICY = {"policy": "MultiInputPolicy", "policy_kwargs": {"features_extractor_class": TextExtractor}}
+_STOCK_REPLAY = {**_STOCK_POLICY, "buffer_size": 50_000}  # SB3's million padded steps would take gigabytes
 
 # Each learner's class, and the arguments that JSON cannot hold.
 LEARNERS: dict[str, tuple[str, dict[str, Any]]] = {
@@ -28,8 +30,10 @@ LEARNERS: dict[str, tuple[str, dict[str, Any]]] = {
     "Cloning": ("tw_agents:Cloning", {"policy": "HistoryPolicy"}),
     "PPO": ("stable_baselines3:PPO", {"policy": WordPolicy}),
     "A2C": ("stable_baselines3:A2C", {"policy": WordPolicy}),
-    "MaskablePPO": ("sb3_contrib:MaskablePPO", {"policy": "MultiInputPolicy", **_STOCK_POLICY}),
-    "RecurrentPPO": ("sb3_contrib:RecurrentPPO", {"policy": "MultiInputLstmPolicy", **_STOCK_POLICY}),
+    "DQN": ("stable_baselines3:DQN", _STOCK_REPLAY),
+    "QRDQN": ("sb3_contrib:QRDQN", _STOCK_REPLAY),
+    "MaskablePPO": ("sb3_contrib:MaskablePPO", _STOCK_POLICY),
+    "RecurrentPPO": ("sb3_contrib:RecurrentPPO", {**_STOCK_POLICY, "policy": "MultiInputLstmPolicy"}),
 }
 
 
@@ -43,11 +47,7 @@ def make_model(
 ) -> BaseAlgorithm:
     """Unless `seeded` is false, SB3 seeds the global generators. Only `trusted` settings may import classes."""
     one_of("device", device, ["auto", "cpu", *(["cuda"] if th.cuda.is_available() else []), *_gpus()])
-    if ":" in settings.algorithm:
-        learner, defaults = _imported(settings.algorithm, trusted), {"policy": WordPolicy}
-    else:
-        path, defaults = LEARNERS[one_of("algorithm", settings.algorithm, LEARNERS)]
-        learner = resolve_name(path)
+    learner, defaults = _learner_of(settings, trusted)
     _check_names("option", settings.options, learner, but=["env", "seed", "device", "tensorboard_log"])
     options = merged({"policy_kwargs": {}, **defaults}, settings.options)
     options["policy_kwargs"] = dict(options["policy_kwargs"])
@@ -57,9 +57,11 @@ def make_model(
     if isinstance(rate := options.get("learning_rate"), list):  # from the first to the second, linearly
         options["learning_rate"] = LinearSchedule(rate[0], rate[-1], 1.0)
     try:
-        return learner(env=envs, seed=settings.seed if seeded else None, device=device, **options)
+        model: Any = learner(env=envs, seed=settings.seed if seeded else None, device=device, **options)
     except (TypeError, AssertionError) as error:  # SB3 refuses by assertion
         raise ValueError(f"{settings.algorithm} cannot be built from {settings.options}: {error}") from error
+    model.deterministic = getattr(model, "deterministic", isinstance(model, OffPolicyAlgorithm))
+    return model
 
 
 def make_answerer(settings: Settings, model: BaseAlgorithm) -> Answerer | None:
@@ -69,6 +71,18 @@ def make_answerer(settings: Settings, model: BaseAlgorithm) -> Answerer | None:
     answerer = Answerer(**settings.answerer)
     answerer.attach(model)
     return answerer
+
+
+def _learner_of(settings: Settings, trusted: bool) -> tuple[Any, dict[str, Any]]:
+    """A class named as module:Class gets the arguments of the learner that it extends, unless a policy is given."""
+    if ":" not in settings.algorithm:
+        path, defaults = LEARNERS[one_of("algorithm", settings.algorithm, LEARNERS)]
+        return resolve_name(path), defaults
+    learner = _imported(settings.algorithm, trusted)
+    if not (isinstance(learner, type) and issubclass(learner, BaseAlgorithm)):
+        raise ValueError(f"algorithm={settings.algorithm!r} is not valid: name a subclass of SB3's BaseAlgorithm.")
+    extended = next((base.__name__ for base in learner.__mro__ if base.__name__ in LEARNERS), "PPO")
+    return learner, {} if "policy" in settings.options else LEARNERS[extended][1]
 
 
 def _imported(name: str, trusted: bool) -> Any:
