@@ -1,5 +1,6 @@
 """The examples, and the snippets and commands of the manual, at a small budget."""
 
+import os
 import re
 import runpy
 import shlex
@@ -7,6 +8,7 @@ import sys
 from functools import partialmethod
 from pathlib import Path
 
+import dask
 import pytest
 from stable_baselines3.common.base_class import BaseAlgorithm
 
@@ -62,7 +64,7 @@ def test_page(page, monkeypatch):
         assert (page.parent / target).exists()
     names = {}
     for snippet in blocks(page, "python"):
-        if "dask_jobqueue" not in snippet:  # it needs a Slurm cluster
+        if "dask_jobqueue" not in snippet:  # tested on its own
             exec(snippet, names)
     for line in "".join(blocks(page, "sh")).splitlines():
         program, *arguments = shlex.split(line, comments=True) or [""]
@@ -73,3 +75,35 @@ def test_page(page, monkeypatch):
                 PROGRAMS[program].main(arguments)
             if arguments[0] == "benchmark" and not arguments[1].endswith(".toml"):
                 assert load_suite(arguments[1], "--full" in arguments).jobs
+
+
+def test_the_slurm_snippet(tmp_path, monkeypatch, own_games):
+    """Stand-ins for Slurm run the job's script here, in another folder than the suite's relative paths start from."""
+    programs = {
+        "sbatch": f'cd /; setsid bash -c "$(cat "$1")" >> "{tmp_path}/job.log" 2>&1 & echo $!',
+        "scancel": 'kill -- "-$1"',
+    }
+    for name, script in programs.items():
+        (tmp_path / name).write_text(f"#!/bin/bash\n{script}\n")
+        (tmp_path / name).chmod(0o755)
+    monkeypatch.setenv("PATH", str(tmp_path), prepend=os.pathsep)
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "games").symlink_to(own_games)
+    (tmp_path / "tiny.toml").write_text(
+        'env = "TW/Game-v0"\nenv_arguments = { files = "games/short.z8", max_steps = 3 }\n'
+        "seeds = 1\nsteps = 6\nn_envs = 1\nvalidations = 1\n[agents.reinforce]\n[full]\n"
+    )
+    (snippet,) = (each for each in blocks(ROOT / "docs/benchmark.md", "python") if "dask_jobqueue" in each)
+    on_loopback = {
+        "jobqueue.slurm.scheduler-options": {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"},
+        "jobqueue.slurm.worker-extra-args": [
+            "--host",
+            "127.0.0.1",
+            "--no-dashboard",
+            "--dashboard-address=127.0.0.1:0",
+        ],
+    }
+    with dask.config.set(on_loopback):
+        exec(re.sub(r"(cores|processes|jobs)=\d+", r"\1=1", snippet).replace("coin-paper", "tiny.toml"), {})
+    assert "Start worker at" in (tmp_path / "job.log").read_text()
+    assert len((tmp_path / "runs/coin/scores.csv").read_text().splitlines()) == 2

@@ -4,7 +4,9 @@ import csv
 import shutil
 import subprocess
 import sys
+import venv
 import zipfile
+from importlib import metadata
 from pathlib import Path
 
 import pytest
@@ -53,24 +55,49 @@ def test_stored_demonstrations_and_vocabularies_open():
     assert tw_envs.Vocabulary.load(STORED / "vocabulary.json").encode("go north") == [3, 4]
 
 
-def test_the_wheel_works_outside_the_checkout_and_claims_no_agents_package(tmp_path):
-    source = tmp_path / "source"
+@pytest.fixture(scope="module")
+def wheel(tmp_path_factory):
+    source = tmp_path_factory.mktemp("source")
     for folder in ("tw_envs", "agents", "data"):
         shutil.copytree(ROOT / folder, source / folder, ignore=shutil.ignore_patterns("__pycache__"))
     for name in ("pyproject.toml", "README.md", "LICENSE"):
         shutil.copy(ROOT / name, source)
-    expected = {file.name for file in source.glob("*/**/*") if file.is_file()}
-    subprocess.run([sys.executable, "-m", "pip", "wheel", "-q", "--no-deps", "-w", tmp_path, source], check=True)
-    with zipfile.ZipFile(next(tmp_path.glob("*.whl"))) as wheel:
-        wheel.extractall(tmp_path / "site")
-    assert {path.name for path in (tmp_path / "site").iterdir() if path.suffix != ".dist-info"} == {
-        "tw_envs",
-        "tw_agents",
-    }
-    assert expected <= {file.name for file in (tmp_path / "site").rglob("*")}
+    pip("wheel", "--no-deps", "-w", source / "dist", source)
+    return next(source.glob("dist/*.whl"))
+
+
+def pip(*arguments):
+    subprocess.run([sys.executable, "-m", "pip", "-q", *arguments], check=True)
+
+
+@pytest.mark.xdist_group("wheel")
+def test_the_wheel_works_outside_the_checkout(wheel, tmp_path):
+    with zipfile.ZipFile(wheel) as archive:
+        archive.extractall(tmp_path / "site")
+    sources = [file for folder in ("tw_envs", "agents", "data") for file in (wheel.parents[1] / folder).rglob("*")]
+    assert {file.name for file in sources if file.is_file()} <= {file.name for file in (tmp_path / "site").rglob("*")}
     program = "import tw_agents.files; print(tw_agents.load('coin-hard').num_timesteps > 0, tw_agents.files.DATA)"
     printed = subprocess.check_output([sys.executable, "-c", program], cwd=tmp_path / "site", text=True)
     assert printed.startswith(f"True {tmp_path}")
+
+
+@pytest.mark.xdist_group("wheel")
+@pytest.mark.parametrize(("order", "removed"), [(1, "tw-envs"), (-1, "openai-agents")])
+def test_it_lives_beside_the_openai_agents_sdk(wheel, tmp_path, order, removed):
+    """Neither brings its dependencies, so each is judged by its files."""
+    venv.create(tmp_path)
+    (site,) = tmp_path.glob("lib/*/site-packages")
+    packages = {"tw-envs": wheel, "openai-agents": "openai-agents"}
+    files = {}
+    for name in list(packages)[::order]:
+        pip("--python", tmp_path / "bin/python", "install", "--no-deps", "--no-compile", packages[name])
+        (installed,) = metadata.distributions(name=name, path=[str(site)])
+        files[name] = {file.locate(): file.read_binary() for file in installed.files}
+    assert site / "agents/__init__.py" in files["openai-agents"]
+    assert not files["tw-envs"].keys() & files["openai-agents"].keys()
+    pip("--python", tmp_path / "bin/python", "uninstall", "--yes", removed)
+    assert not any(file.exists() for file in files.pop(removed))
+    assert all(file.read_bytes() == content for kept in files.values() for file, content in kept.items())
 
 
 @pytest.mark.parametrize(

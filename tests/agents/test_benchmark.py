@@ -10,6 +10,7 @@ import sys
 import threading
 import time
 
+import gymnasium as gym
 import pytest
 from distributed import Client, LocalCluster
 from filelock import FileLock
@@ -17,6 +18,7 @@ from filelock import FileLock
 from tw_agents.benchmark import statistics
 from tw_agents.benchmark.suite import built_in_suites, load_suite
 from tw_agents.cli import main
+from tw_agents.files import DATA
 
 ODD_NAME = "=1+1 <b>&_x_ $a$|/../"
 SUITE = f"""
@@ -90,6 +92,7 @@ def test_dask_gives_the_same_scores_though_a_worker_is_killed(finished, tmp_path
         LocalCluster(n_workers=2, threads_per_worker=1, processes=True, **options) as cluster,
         Client(cluster) as client,
     ):
+        assert client.submit(gym.make, "tw_envs:TW/CoinCollector-v0").result().reset()[1].keys() == {"game"}
         victim = next(iter(client.run(os.getpid).values()))
 
         def kill_midway():
@@ -118,6 +121,7 @@ def test_a_failing_run_stops_no_other_and_own_classes_are_found(tmp_path):
     with pytest.raises(SystemExit, match=r"(?s)2 of 3 runs failed.*s0: BrokenProcessPool.*s1: OSError.*No space left"):
         benchmark(tmp_path / "suite.toml", tmp_path / "out")
     assert [file.name[-7:] for file in tmp_path.glob("out/results/default*")] == ["s2.json"]
+    assert [row["seed"] for row in csv.DictReader(scores(tmp_path / "out").decode().splitlines())] == ["2"]
 
 
 def test_a_changed_suite_and_a_second_command_are_refused(finished, tmp_path, capsys):
@@ -156,6 +160,23 @@ def test_the_report_chooses_trials_on_validation_and_keeps_names_as_text(finishe
     assert r"\<b\>\&\_x\_ \$a\$\|" in markdown
     assert r"\&\_x\_ \$a\$" in latex
     assert all(part in markdown for part in ("(random)", "(ceiling)", "probability of improvement"))
+    still, moving = (line for line in markdown.splitlines() if "options.learning" in line or "agent's own" in line)
+    assert "rate=0.0 " in still
+    assert ("chosen" in still, "chosen" in moving) == (False, True)
+
+
+def test_a_result_stores_its_seed_settings_and_versions(finished):
+    result = json.loads(next(finished.glob("out/results/default-reinforce-*-t0-s1.json")).read_text())
+    assert (result["settings"]["seed"], result["settings"]["options"]) == (1, {"learning_rate": 0.0})
+    assert result["versions"]["gymnasium"] == gym.__version__
+
+
+def test_a_published_figure_stands_under_its_own_way_of_play(tmp_path):
+    main(["report", str(DATA / "results/cause"), "--out", str(tmp_path)])
+    table = (tmp_path / "report.md").read_text().split("## ")[1]
+    header, *rows = ([cell.strip() for cell in line.split("|")] for line in table.splitlines() if "|" in line)
+    columns = {row[2].partition(",")[0]: header[max(i for i, cell in enumerate(row) if cell)] for row in rows}
+    assert (columns["Rainbow"], columns["REINFORCE"]) == ("greedy", "sampled")
 
 
 def test_pick_copies_the_run_that_did_best_on_validation(finished, tmp_path):
@@ -172,6 +193,8 @@ def test_pick_copies_the_run_that_did_best_on_validation(finished, tmp_path):
         ('agent = "dqn"', 'agent = "cloning"', "agent='cloning' is not valid"),
         ('agent = "dqn"', 'algorithm = "stable_baselines3:DQN"', "cannot be trained with agent"),
         ('agent = "dqn"', 'algorithm = "nowhere:Agent"', "'nowhere:Agent' cannot be imported"),
+        ('agent = "dqn"', 'algorithm = "json:loads"', "subclass of SB3's BaseAlgorithm"),
+        ('agent = "dqn"', 'algorithm = "sb3_contrib:TRPO"', "cannot be trained with agent"),
         ("learning_rate = 0.0", "learning_rat = 0.0", "option='learning_rat'"),
         ("seeds = 2", "seeds = 0", "seeds=0"),
         ("seeds = 2", "seeds = = 2", "line 3"),

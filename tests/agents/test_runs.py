@@ -152,3 +152,16 @@ def test_a_mistake_is_named_and_the_run_is_untouched(run, arguments, message, ca
         main(["train", COIN, "--out", str(run), *arguments])
     assert message in capsys.readouterr().err
     assert (run / run_folder.WEIGHTS).read_bytes() == before
+
+
+class OwnDQN(tw_agents.WordDQN):
+    pass
+
+
+@pytest.mark.parametrize("algorithm", ["DQN", "QRDQN", "stable_baselines3:DQN", f"{__name__}:OwnDQN"])
+def test_any_q_learner_gets_a_policy_that_suits_it_and_plays_greedily(algorithm):
+    settings = settings_for(CHOICE, algorithm=algorithm, **SMALL, options={"learning_starts": 8, "batch_size": 4})
+    model = training.build(settings).model.learn(64)
+    assert model._n_updates > 0
+    assert any(isinstance(module, tw_agents.TextExtractor) for module in model.policy.modules())
+    assert tw_envs.evaluate(model, CHOICE, games=1, max_steps=2)[0]["deterministic"]
