@@ -1,6 +1,7 @@
 """What the actor-critic and the Q policy share: their body, their memory and `predict`."""
 
 from abc import abstractmethod
+from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -44,6 +45,7 @@ class NetworkPolicy(BasePolicy):
     width: units of the shared layer.
     memory: units of an LSTM over the episode's steps, or 0 for none.
     trail: also read a tally of the words used in each place so far.
+    plain_heads: heads read the shared layer directly, with Xavier weights, as in Yuan et al. (2018).
     """
 
     action_space: ActionSpace
@@ -57,6 +59,7 @@ class NetworkPolicy(BasePolicy):
         width: int = 64,
         memory: int = 0,
         trail: bool = False,
+        plain_heads: bool = False,
         features_extractor_class: type[BaseFeaturesExtractor] | None = None,
         features_extractor_kwargs: dict[str, Any] | None = None,
         optimizer_class: type[th.optim.Optimizer] = th.optim.Adam,
@@ -79,11 +82,20 @@ class NetworkPolicy(BasePolicy):
         )
         self.vocabulary = vocabulary
         self.memory = whole_number("memory", memory, 0)
+        self.plain_heads = plain_heads
         self.trail = Trail(vocabulary) if trail else None
         trail_size = int(np.prod(self.trail.shape)) if self.trail else 0
         self.body = Body(
             observation_space, self.make_features_extractor(), whole_number("width", width, 1), memory, trail_size
         )
+
+    def make_heads_plain(self, layers: th.nn.ModuleList, heads: Iterable[Any]) -> None:
+        """Drop each head's own hidden layer. The LSTM encoder's faint features need the larger weights."""
+        for slot in range(len(layers)):
+            layers[slot] = th.nn.Identity()
+        for linear in (self.body.shared, *(head.direct for head in heads)):
+            th.nn.init.xavier_uniform_(linear.weight)
+            th.nn.init.zeros_(linear.bias)
 
     def make_optimizer(self, lr_schedule: Schedule) -> None:
         options = {"lr": lr_schedule(1), **self.optimizer_kwargs}
@@ -168,6 +180,7 @@ class NetworkPolicy(BasePolicy):
             "width": self.body.width,
             "memory": self.memory,
             "trail": self.trail is not None,
+            "plain_heads": self.plain_heads,
             "features_extractor_class": self.features_extractor_class,
             "features_extractor_kwargs": self.features_extractor_kwargs,
             "optimizer_class": self.optimizer_class,

@@ -38,6 +38,8 @@ class WordPolicy(NetworkPolicy, ActorCriticPolicy):
         super().__init__(observation_space, action_space, **network_options)
         width = self.body.width
         self.heads = PolicyHeads(self.action_space, self.vocabulary, width, self.body.mention_dim, condition)
+        if self.plain_heads:
+            self.make_heads_plain(self.heads.layers, self.heads.words)
         self.critic = nn.Sequential(nn.Linear(width, width), nn.ReLU(), nn.Linear(width, 1))
         self._feature_options = feature_expectations
         self.feature_loss = None if feature_expectations is None else FeatureLoss(width, **feature_expectations)

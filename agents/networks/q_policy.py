@@ -48,6 +48,8 @@ class WordQPolicy(NetworkPolicy):
         self.heads = nn.ModuleList(
             make_heads(self.action_space, self.vocabulary, width, self.body.mention_dim, atoms, linear)
         )
+        if self.plain_heads:
+            self.make_heads_plain(self.layers, self.heads)
         self.state_value = nn.Sequential(linear(width, width), nn.ReLU(), linear(width, atoms)) if dueling else None
         self.make_optimizer(lr_schedule)
 

@@ -46,6 +46,15 @@ def test_logits_feeds_the_verb_head_into_the_noun_head(condition):
     assert unmoved == (condition == "none")
 
 
+@pytest.mark.parametrize("kind", [tw_agents.WordPolicy, tw_agents.WordQPolicy])
+def test_plain_heads_have_no_layer_of_their_own_and_survive_saving(kind, tmp_path):
+    env = make(COIN)
+    usual, plain = (kind(env.observation_space, env.action_space, float, plain_heads=each) for each in (False, True))
+    assert sum(map(th.numel, usual.parameters())) - sum(map(th.numel, plain.parameters())) == 2 * (64 * 64 + 64)
+    plain.save(tmp_path / "policy.pt")
+    assert kind.load(tmp_path / "policy.pt").state_dict().keys() == plain.state_dict().keys()
+
+
 def test_slots_that_a_verb_ignores_do_not_count():
     env = make(QAIT)
     policy, observation = policy_for(env), env.reset(seed=0)[0]
