@@ -21,6 +21,11 @@ def mean(scores: Sequence[float]) -> Estimate:
     return _estimate([scores], np.mean)
 
 
+def difference(ours: Sequence[float], theirs: Sequence[float]) -> Estimate:
+    """Of the means of two sets of runs, each resampled on its own."""
+    return _estimate([ours, theirs], lambda one, other, axis: one.mean(axis) - other.mean(axis))
+
+
 def interquartile_mean(scores: Scores) -> Estimate:
     return _estimate(scores, lambda *tasks, axis: stats.trim_mean(np.concatenate(tasks, axis), 0.25, axis))
 

@@ -237,6 +237,7 @@ def test_built_in_suites_load_and_papers_have_a_full_form(name):
 def test_statistics():
     assert statistics.mean([0.5]) == (0.5, None)
     assert statistics.mean([0.0, 1.0]) == (0.5, (0.0, 1.0))
+    assert statistics.difference([1.0, 1.0], [0.0, 0.5]) == (0.75, (0.5, 1.0))
     assert statistics.interquartile_mean([[0, 1, 2, 3], [4, 5, 6, 100]]).value == 3.5
     # The first task: one tie and two wins in four pairs. The second: none.
     assert statistics.probability_of_improvement([[1, 3], [0, 0]], [[1, 2], [1, 1]]).value == (2.5 / 4 + 0) / 2
