@@ -77,6 +77,14 @@ def test_page(page, monkeypatch):
                 assert load_suite(arguments[1], "--full" in arguments).jobs
 
 
+def test_the_verdicts_quote_the_kept_results(capsys):
+    runpy.run_path(str(ROOT / "benchmarks/claims.py"))
+    tables = capsys.readouterr().out.strip().split("\n\n")
+    page = (ROOT / "docs/value-against-policy.md").read_text("utf-8")
+    assert len(tables) == 6
+    assert [table for table in tables if table not in page] == []
+
+
 def test_the_slurm_snippet(tmp_path, monkeypatch, own_games):
     """Stand-ins for Slurm run the job's script here, in another folder than the suite's relative paths start from."""
     programs = {
