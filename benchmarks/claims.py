@@ -7,6 +7,7 @@ from tw_agents.benchmark.results import read_results
 from tw_agents.benchmark.statistics import difference, mean
 from tw_agents.benchmark.tables import grouped
 from tw_agents.files import DATA
+from tw_envs.command_line import format_table
 
 LEVELS = [f"level {level}" for level in (5, 10, 15, 20, 30)]
 
@@ -21,8 +22,7 @@ def scores(runs: list[Record], *sets: str) -> list[float]:
 
 
 def show(header: list[str], rows: list[list[object]]) -> None:
-    lines = [f"| {' | '.join(map(str, cells))} |" for cells in (header, *rows)]
-    print(lines[0], "|---" * len(header) + "|", *lines[1:], sep="\n", end="\n\n")
+    print(format_table(header, [[str(cell) for cell in row] for row in rows]), end="\n\n")
 
 
 def coin_claims() -> None:
