@@ -16,7 +16,7 @@ from stable_baselines3.common.vec_env.base_vec_env import VecEnvObs, VecEnvStepR
 from torch import nn
 
 from tw_envs import WordSpace
-from tw_envs.checks import one_of, whole_number
+from tw_envs.common.checks import one_of, whole_number
 
 from .episodes import Arrays, join, trim
 from .networks.body import ENCODERS, Body

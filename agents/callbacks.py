@@ -6,7 +6,7 @@ from typing import Any
 from stable_baselines3.common.callbacks import BaseCallback
 
 import tw_envs
-from tw_envs.checks import whole_number
+from tw_envs.common.checks import whole_number
 
 from .aliasing import key_distances, probe_aliasing
 from .scoring import score

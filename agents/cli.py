@@ -11,8 +11,8 @@ from pathlib import Path
 from typing import Any
 
 import tw_envs
-from tw_envs.checks import number
 from tw_envs.command_line import add_env_options, env_arguments, print_table, run
+from tw_envs.common.checks import number
 
 from .benchmark.cli import add_commands as add_benchmark_commands
 from .experiments.presets import PRESETS, settings_for

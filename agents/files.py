@@ -5,7 +5,7 @@ from importlib import resources
 from pathlib import Path
 from typing import Any
 
-from tw_envs.files import write_atomically
+from tw_envs.common.files import write_atomically
 
 DATA = Path(str(resources.files("tw_agents.data")))
 

@@ -6,7 +6,7 @@ from stable_baselines3.common.vec_env import VecEnv, VecEnvWrapper
 from stable_baselines3.common.vec_env.base_vec_env import VecEnvObs, VecEnvStepReturn
 
 from tw_envs import Progress
-from tw_envs.checks import number, one_of
+from tw_envs.common.checks import number, one_of
 
 _ANY_GAME = ("game", "success", "failure")
 TERMS = (*_ANY_GAME, *Progress._fields, "informed")

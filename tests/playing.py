@@ -7,7 +7,7 @@ import gymnasium as gym
 import numpy as np
 
 import tw_envs
-from tw_envs.random_play import random_action
+from tw_envs.core.random_play import random_action
 
 COIN, QAIT = "TW/CoinCollector-v0", "TW/QAit-v0"
 CHOICE, WORDS, GAME = "TW/QuestChoice-v0", "TW/QuestWords-v0", "TW/Game-v0"

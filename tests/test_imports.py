@@ -1,14 +1,22 @@
 """Imports run in one direction."""
 
 import ast
+import pickle
+import sys
 from collections import defaultdict
 from graphlib import TopologicalSorter
+from importlib import import_module
 from importlib.util import resolve_name
 from pathlib import Path
 
 import pytest
 
+import tw_envs
+from tw_envs.common.aliases import alias_modules
+
 ROOT = Path(__file__).parents[1]
+ORDER = ["common", "text", "world", "engines", "core", "vector", "wrappers", "registry", "coin qait quests own_games"]
+ORDER += ["cooking", "evaluation datasets", "diagnostics", "command_line", "cli"]
 
 
 def imports_between_parts(folder, package):
@@ -27,16 +35,36 @@ def imports_between_parts(folder, package):
     return inside, outside
 
 
-@pytest.mark.parametrize(
-    ("folder", "package", "lower", "upper"),
-    [("tw_envs", "tw_envs", "engines", "qait"), ("agents", "tw_agents", "networks", "benchmark")],
-)
-def test_no_two_parts_import_each_other(folder, package, lower, upper):
-    order = list(TopologicalSorter(imports_between_parts(folder, package)[0]).static_order())
-    assert order.index(lower) < order.index(upper)
+def test_each_part_of_the_games_imports_only_from_those_above_it():
+    inside = imports_between_parts("tw_envs", "tw_envs")[0]
+    rank = {part: index for index, row in enumerate(ORDER) for part in row.split()}
+    upward = {(part, used) for part in inside for used in inside[part] if rank[used] >= rank[part]}
+    assert upward == {("core", "datasets")}  # `env.demonstrations()` fetches the recorder when it is called
+
+
+def test_no_two_parts_of_the_agents_import_each_other():
+    order = list(TopologicalSorter(imports_between_parts("agents", "tw_agents")[0]).static_order())
+    assert order.index("networks") < order.index("benchmark")
 
 
 def test_the_games_know_nothing_of_the_agents_and_the_agents_nothing_of_the_games_insides():
     assert not {name.split(".")[0] for name in imports_between_parts("tw_envs", "tw_envs")[1]} & {"torch", "tw_agents"}
     used = {name for name in imports_between_parts("agents", "tw_agents")[1] if name.startswith("tw_envs.")}
-    assert used == {"tw_envs.checks", "tw_envs.command_line", "tw_envs.extras", "tw_envs.files"}
+    assert {name.split(".")[1] for name in used} <= {"common", "command_line", "wrappers"}
+
+
+@pytest.mark.parametrize(("old", "new"), tw_envs._MOVED.items())
+def test_a_released_path_gives_the_module_at_its_new_home(old, new):
+    assert getattr(tw_envs, old) is import_module(f"tw_envs.{old}") is import_module(f"tw_envs.{new}")
+    assert import_module(f"tw_envs.{new}").__spec__.name == f"tw_envs.{new}"
+
+
+def test_a_split_module_and_a_package_that_is_gone_can_be_aliased(monkeypatch):
+    monkeypatch.setattr(sys, "meta_path", sys.meta_path[:])
+    alias_modules("tw_envs", {"gone": (), "gone.both": ("common.dice", "core.spaces")})
+    from tw_envs.gone import both
+    from tw_envs.gone.both import Dice
+
+    assert Dice is tw_envs.common.dice.Dice
+    assert pickle.loads(b"ctw_envs.gone.both\nWordSpace\n.") is tw_envs.WordSpace
+    assert not hasattr(both, "nothing")

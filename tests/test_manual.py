@@ -15,7 +15,7 @@ from stable_baselines3.common.base_class import BaseAlgorithm
 import tw_agents.cli
 import tw_envs.cli
 from tw_agents.benchmark.suite import load_suite
-from tw_envs.world_env import WorldEnv
+from tw_envs.core.world_env import WorldEnv
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]

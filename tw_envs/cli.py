@@ -9,14 +9,15 @@ from pathlib import Path
 import gymnasium as gym
 from tqdm import tqdm
 
-from . import minari_export, speed
-from .agreement import first_disagreement
-from .checks import whole_number
 from .command_line import add_env_options, env_arguments, print_table, run
-from .demonstrations import Demonstrations
+from .common.checks import whole_number
+from .datasets import minari_export
+from .datasets.demonstrations import Demonstrations
+from .diagnostics import speed
+from .diagnostics.agreement import first_disagreement
 from .qait import statistics
 from .registry import GAMES, bare_id, default_arguments, world_maker
-from .text_interface import TextInterface
+from .wrappers.text_interface import TextInterface
 
 
 def list_games(options: argparse.Namespace) -> None:

@@ -8,7 +8,7 @@ from typing import Any
 
 from tabulate import tabulate
 
-from .checks import one_of
+from .common.checks import one_of
 from .registry import GAMES, bare_id, default_arguments
 
 _PREFIX = "env_"

@@ -9,17 +9,17 @@ import gymnasium as gym
 from gymnasium.envs.registration import load_env_creator
 from gymnasium.vector import AutoresetMode
 
-from .base_env import TextGameEnv
-from .batch import Batch
-from .checks import one_of
-from .vector import BatchVectorEnv
-from .world_env import WorldEnv
+from .common.checks import one_of
+from .core.base_env import TextGameEnv
+from .core.world_env import WorldEnv
+from .vector.batch import Batch
+from .vector.vector_env import BatchVectorEnv
 
 
 class Game(NamedTuple):
     summary: str
     env: str
-    batch: str = "tw_envs.batch:Batch"
+    batch: str = "tw_envs.vector.batch:Batch"
 
 
 GAMES = {

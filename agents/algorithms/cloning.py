@@ -10,7 +10,7 @@ from stable_baselines3.common.policies import BasePolicy
 from stable_baselines3.common.type_aliases import GymEnv, MaybeCallback, Schedule
 
 from tw_envs import Demonstrations
-from tw_envs.checks import number, whole_number
+from tw_envs.common.checks import number, whole_number
 
 from ..episodes import Arrays, demonstrated_episodes, join
 from ..features.expectations import SarsaEstimator, standardising

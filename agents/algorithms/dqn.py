@@ -11,7 +11,7 @@ from stable_baselines3.common.policies import BasePolicy
 from stable_baselines3.common.save_util import load_from_pkl
 from stable_baselines3.common.type_aliases import GymEnv, Schedule
 
-from tw_envs.checks import number, one_of, whole_number
+from tw_envs.common.checks import number, one_of, whole_number
 
 from ..networks.q_policy import WordQPolicy
 from ..optimising import descend

@@ -12,7 +12,7 @@ from stable_baselines3.common.type_aliases import GymEnv, Schedule
 from stable_baselines3.common.utils import LinearSchedule
 from stable_baselines3.common.vec_env import VecEnv
 
-from tw_envs.checks import number, whole_number
+from tw_envs.common.checks import number, whole_number
 
 from ..episodes import Arrays, discounted_returns, join, minibatches
 from ..networks.policy import WordPolicy

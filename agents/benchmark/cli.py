@@ -7,7 +7,7 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from tw_envs.checks import whole_number
+from tw_envs.common.checks import whole_number
 
 from .folder import Folder
 from .running import run_suite

@@ -8,7 +8,7 @@ from concurrent.futures import Executor, Future, ProcessPoolExecutor, ThreadPool
 from contextlib import contextmanager
 from typing import Any
 
-from tw_envs.extras import require
+from tw_envs.common.extras import require
 
 
 class LocalProcesses(ThreadPoolExecutor):

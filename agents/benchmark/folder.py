@@ -4,7 +4,7 @@ import json
 from pathlib import Path
 from typing import Any
 
-from tw_envs.checks import one_of
+from tw_envs.common.checks import one_of
 
 from ..files import write_json
 from .suite import Suite, file_name

@@ -9,7 +9,7 @@ import jinja2
 from tabulate import tabulate
 
 from tw_envs.command_line import format_table
-from tw_envs.files import write_atomically
+from tw_envs.common.files import write_atomically
 
 from .curves import draw_curves
 from .folder import Folder

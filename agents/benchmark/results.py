@@ -8,7 +8,7 @@ from statistics import mean
 from typing import Any
 
 import tw_envs
-from tw_envs.files import write_atomically
+from tw_envs.common.files import write_atomically
 
 from .folder import Folder, Record
 

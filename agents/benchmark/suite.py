@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 import tw_envs
-from tw_envs.checks import one_of, whole_number
+from tw_envs.common.checks import one_of, whole_number
 
 from ..experiments.presets import settings_for
 from ..experiments.settings import WAYS_TO_PLAY, Settings, merged

@@ -16,7 +16,7 @@ from stable_baselines3.common.callbacks import BaseCallback
 from stable_baselines3.common.logger import Logger
 from stable_baselines3.common.vec_env import VecEnvWrapper
 
-from tw_envs.files import write_atomically
+from tw_envs.common.files import write_atomically
 
 FORMAT = 1
 _FILE = f"checkpoint-v{FORMAT}.pickle"

@@ -10,7 +10,7 @@ from stable_baselines3.common.off_policy_algorithm import OffPolicyAlgorithm
 from stable_baselines3.common.utils import LinearSchedule
 from stable_baselines3.common.vec_env import VecEnv
 
-from tw_envs.checks import one_of
+from tw_envs.common.checks import one_of
 
 from ..answerer import Answerer
 from ..networks.compact import TextExtractor

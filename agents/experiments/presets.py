@@ -7,7 +7,7 @@ from importlib import resources
 from typing import Any
 
 import tw_envs
-from tw_envs.checks import one_of
+from tw_envs.common.checks import one_of
 
 from .settings import Settings, merged
 

@@ -13,8 +13,8 @@ from safetensors.torch import load as load_tensors
 from safetensors.torch import save as dump_tensors
 from stable_baselines3.common.base_class import BaseAlgorithm
 
-from tw_envs.checks import one_of
-from tw_envs.files import write_atomically
+from tw_envs.common.checks import one_of
+from tw_envs.common.files import write_atomically
 
 from ..answerer import Answerer
 from ..files import DATA, write_json

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import tw_envs
-from tw_envs.checks import whole_number
+from tw_envs.common.checks import whole_number
 
 WAYS_TO_PLAY = {"usual": None, "greedy": True, "sampled": False}  # as `deterministic`
 

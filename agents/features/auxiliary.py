@@ -12,7 +12,7 @@ from stable_baselines3.common.base_class import BaseAlgorithm
 from torch import nn
 
 from tw_envs import Demonstrations, Vocabulary
-from tw_envs.checks import number, one_of
+from tw_envs.common.checks import number, one_of
 
 from ..episodes import Arrays, EpisodeCollector, demonstrated_episodes, join
 from .expectations import exact_mu, phi, standardising

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tw_envs import Vocabulary
-from tw_envs.extras import require
+from tw_envs.common.extras import require
 
 Vectors = NDArray[np.float32]
 _MODEL_NAME = re.compile(r"[\w.-]+/[\w.-]+")

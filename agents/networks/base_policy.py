@@ -13,7 +13,7 @@ from stable_baselines3.common.torch_layers import BaseFeaturesExtractor
 from stable_baselines3.common.type_aliases import Schedule
 
 from tw_envs import ActionSpace
-from tw_envs.checks import one_of, whole_number
+from tw_envs.common.checks import one_of, whole_number
 
 from ..episodes import Arrays
 from .body import ENCODERS, Body, Thought

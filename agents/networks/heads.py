@@ -7,7 +7,7 @@ import torch as th
 from torch import nn
 
 from tw_envs import ActionSpace, ChoiceSpace, Vocabulary
-from tw_envs.checks import one_of
+from tw_envs.common.checks import one_of
 
 from .body import Thought
 from .candidates import CandidateHead

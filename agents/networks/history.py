@@ -6,7 +6,7 @@ import torch as th
 from torch import nn
 
 from tw_envs import Vocabulary
-from tw_envs.checks import one_of
+from tw_envs.common.checks import one_of
 
 from .reading import MASKED, trimmed
 

@@ -11,7 +11,7 @@ from stable_baselines3.common.type_aliases import Schedule
 from torch import nn
 
 from tw_envs import ChoiceSpace, WordSpace
-from tw_envs.checks import whole_number
+from tw_envs.common.checks import whole_number
 
 from .base_policy import State, as_batch
 from .generation import Generation

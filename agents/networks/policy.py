@@ -8,7 +8,7 @@ from stable_baselines3.common.policies import ActorCriticPolicy
 from stable_baselines3.common.type_aliases import Schedule
 from torch import nn
 
-from tw_envs.checks import one_of
+from tw_envs.common.checks import one_of
 
 from ..features.auxiliary import FeatureLoss
 from .base_policy import NetworkPolicy

@@ -7,7 +7,7 @@ from gymnasium import spaces
 from stable_baselines3.common.type_aliases import Schedule
 from torch import nn
 
-from tw_envs.checks import whole_number
+from tw_envs.common.checks import whole_number
 
 from .base_policy import NetworkPolicy
 from .body import Thought

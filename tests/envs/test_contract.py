@@ -17,7 +17,7 @@ from playing import BUILT_IN, CHOICE, COIN, QAIT, SETTINGS, WORDS, assert_same, 
 from stable_baselines3.common.env_checker import check_env as sb3_check
 
 import tw_envs
-from tw_envs.random_play import random_action
+from tw_envs.core.random_play import random_action
 
 each_id = pytest.mark.parametrize("env_id", BUILT_IN)
 whole_registry = pytest.mark.parametrize("env_id", tw_envs.GAMES)

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from playing import CHOICE, COIN, MAPS, QAIT, QUESTIONS, WORDS, assert_same, make
 
-from tw_envs.agreement import first_disagreement
+from tw_envs.diagnostics.agreement import first_disagreement
 from tw_envs.engines.interface import Command
 from tw_envs.engines.native import rules
 from tw_envs.engines.textworld import cache

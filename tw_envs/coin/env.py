@@ -4,14 +4,14 @@ from typing import Any
 
 import numpy as np
 
-from ..base_env import SEPARATOR, Action, Observation, command_words, padded_array
-from ..checks import one_of, whole_number
+from ..common.checks import one_of, whole_number
+from ..core.base_env import SEPARATOR, Action, Observation, command_words, padded_array
+from ..core.spaces import WordSpace
+from ..core.world_env import WorldEnv
 from ..engines.interface import Command
 from ..engines.textworld.engine import MAX_ROOMS
-from ..spaces import WordSpace
 from ..world.description import DIRECTIONS, INVENTORY, NO_EXIT, World
 from ..world.routes import directions_to, distances_from
-from ..world_env import WorldEnv
 from . import wording
 from .generator import COIN, DEAD_ENDS, generate
 from .wording import NOUNS, VERBS

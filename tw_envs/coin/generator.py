@@ -3,7 +3,7 @@
 from itertools import count
 from zlib import crc32
 
-from ..dice import Dice
+from ..common.dice import Dice
 from ..world.description import NO_EXIT, Passage, RoomWording, Thing, World, floor_of, opposite
 from .wording import describe_room
 

@@ -9,8 +9,8 @@ import gymnasium as gym
 import numpy as np
 from numpy.typing import NDArray
 
-from ..base_env import Observation, TextGameEnv, padded_array, token_array
-from ..batch import Batch, Flags
+from ..core.base_env import Observation, TextGameEnv, padded_array, token_array
+from ..vector.batch import Batch, Flags
 from .env import CoinCollectorEnv
 from .wording import NOUNS, VERBS
 

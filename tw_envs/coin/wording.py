@@ -2,7 +2,7 @@
 
 from functools import cache
 
-from ..dice import Dice
+from ..common.dice import Dice
 from ..text.grammar import BAR, DIRECTION, Grammar, Name
 from ..text.vocabulary import Packed, Vocabulary
 from ..world.description import DIRECTIONS, NO_EXIT

@@ -1,6 +1,6 @@
 """Two engines that play the same worlds. They know nothing of Gymnasium or of rewards."""
 
-from ..checks import one_of
+from ..common.checks import one_of
 from ..text.vocabulary import Vocabulary
 from .interface import Engine
 from .native.engine import NativeEngine

@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from ..base_env import Action
-from ..checks import whole_number
-from ..choice_env import ChoiceEnv
+from ..common.checks import whole_number
+from ..core.base_env import Action
+from ..core.choice_env import ChoiceEnv
+from ..core.spaces import ChoiceSpace
 from ..engines.textworld.interpreter import start_game
-from ..spaces import ChoiceSpace
 from ..text.tokenizer import SEPARATOR, tokenize
 from ..text.vocabulary import Packed, Vocabulary
 from .files import Files, find_games, read_description

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from ..base_env import Action
+from ..core.base_env import Action
+from ..core.spaces import WordSpace
 from ..engines.interface import Command
-from ..spaces import WordSpace
 from ..text.vocabulary import Packed, Vocabulary
 from ..world.description import DIRECTIONS, World
 from . import catalogue

@@ -2,14 +2,14 @@
 
 from typing import Any
 
-from ..base_env import SEPARATOR, Action, command_words
-from ..checks import one_of
-from ..dice import Dice
+from ..common.checks import one_of
+from ..common.dice import Dice
+from ..core.base_env import SEPARATOR, Action, command_words
+from ..core.spaces import WordSpace
+from ..core.world_env import WorldEnv
 from ..engines.interface import Command
-from ..spaces import WordSpace
 from ..text.vocabulary import Packed
 from ..world.description import World
-from ..world_env import WorldEnv
 from . import wording
 from .actions import WAIT, MaskMaker, action_of, action_space, command_of, verbs_for
 from .generator import QAitWorld, generate

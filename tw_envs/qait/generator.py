@@ -4,7 +4,7 @@ from collections import Counter
 from dataclasses import dataclass
 from typing import ClassVar
 
-from ..dice import Dice
+from ..common.dice import Dice
 from ..text.vocabulary import Packed
 from ..world.description import DOORWAY, HOLDERS, INVENTORY, NO_EXIT, RoomWording, Thing, World, floor_of, opposite
 from . import wording

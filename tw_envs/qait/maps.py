@@ -3,7 +3,7 @@
 import math
 from typing import NamedTuple
 
-from ..dice import Dice
+from ..common.dice import Dice
 from ..world.description import DIRECTIONS, OFFSETS, Thing, opposite
 from .catalogue import BY_KIND, ROOMS
 

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from ..dice import Dice
+from ..common.dice import Dice
 from ..world.description import DOORWAY, HOLDERS, INVENTORY, World, room_with
 from .catalogue import ASKABLE_NAMES, ATTRIBUTES, BY_KIND, ROOMS, THINGS
 from .generator import QAitWorld

@@ -2,10 +2,10 @@
 
 from functools import cache
 
-from ..dice import Dice
-from ..house import House
+from ..common.dice import Dice
 from ..text.vocabulary import Packed, Vocabulary
 from ..world.description import DIRECTIONS, Thing
+from ..world.house import House
 from .catalogue import ADJECTIVES, MADE_UP, NOUNS, ROOMS, THINGS, VERBS
 
 _OWN_RULES = """

@@ -5,13 +5,13 @@ from typing import Any
 
 import numpy as np
 
-from ..base_env import Action, command_words
-from ..checks import one_of, whole_number
-from ..choice_env import ChoiceEnv
+from ..common.checks import one_of, whole_number
+from ..core.base_env import Action, command_words
+from ..core.choice_env import ChoiceEnv
+from ..core.spaces import ActionSpace, ChoiceSpace, WordSpace
+from ..core.world_env import WorldEnv
 from ..engines.interface import Command
-from ..spaces import ActionSpace, ChoiceSpace, WordSpace
 from ..world.description import World
-from ..world_env import WorldEnv
 from . import catalogue, moves
 from .catalogue import DECORS, END, LAST_MOVES, LONGEST_COMMAND, WORDS
 from .generator import QuestWorld, commands_of_split, generate, vocabulary

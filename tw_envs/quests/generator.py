@@ -3,11 +3,11 @@
 from dataclasses import dataclass
 from functools import cache, cached_property
 
-from ..dice import Dice
-from ..house import House
+from ..common.dice import Dice
 from ..text.grammar import HOLDER, KEY, NAME, ROOM
 from ..text.vocabulary import Packed, Vocabulary
 from ..world.description import NO_EXIT, RoomWording, Thing, World, floor_of
+from ..world.house import House
 from ..world.state import State
 from . import catalogue
 from .catalogue import BATHROOM, BEDROOM, CHEST_1, CHEST_2, DECORS, KEY_1, KEY_2, LAST_MOVES, ROOMS, Move

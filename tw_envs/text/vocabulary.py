@@ -8,8 +8,8 @@ from importlib import resources
 from pathlib import Path
 from typing import Self, SupportsInt
 
-from ..checks import one_of, whole_number
-from ..files import write_atomically
+from ..common.checks import one_of, whole_number
+from ..common.files import write_atomically
 from .tokenizer import PAD, SEPARATOR, UNKNOWN, prose, tokenize
 
 # One character for each token, whose code point is the token's id. Joining, searching and hashing

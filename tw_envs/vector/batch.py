@@ -7,8 +7,8 @@ import numpy as np
 from gymnasium.utils.seeding import np_random
 from numpy.typing import NDArray
 
-from .base_env import Observation, TextGameEnv, token_array
-from .checks import whole_number
+from ..common.checks import whole_number
+from ..core.base_env import Observation, TextGameEnv, token_array
 
 Flags = NDArray[np.bool_]
 

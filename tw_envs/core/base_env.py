@@ -11,9 +11,9 @@ import gymnasium as gym
 import numpy as np
 from numpy.typing import NDArray
 
-from .checks import one_of, whole_number
+from ..common.checks import one_of, whole_number
+from ..text.vocabulary import Packed, Vocabulary
 from .spaces import ActionSpace, TextSpace
-from .text.vocabulary import Packed, Vocabulary
 
 UNLIMITED = 2**48  # the size of the pool that has no limit
 SEPARATOR = chr(Vocabulary.separator_id)

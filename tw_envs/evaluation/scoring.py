@@ -10,11 +10,11 @@ from typing import Any
 import numpy as np
 from tqdm import tqdm
 
-from .base_env import TextGameEnv
-from .batch import Batch
-from .checks import whole_number
-from .registry import default_arguments, env_maker, world_maker
-from .text.vocabulary import Vocabulary
+from ..common.checks import whole_number
+from ..core.base_env import TextGameEnv
+from ..registry import default_arguments, env_maker, world_maker
+from ..text.vocabulary import Vocabulary
+from ..vector.batch import Batch
 
 
 def evaluate(

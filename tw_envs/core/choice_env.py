@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from ..text.vocabulary import Packed
 from .base_env import Action, Observation, TextGameEnv, command_words, padded_array
 from .spaces import ChoiceSpace
-from .text.vocabulary import Packed
 
 
 class ChoiceEnv(TextGameEnv):

@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from .random_play import random_action
-from .registry import world_maker
-from .world_env import WorldEnv
+from ..core.random_play import random_action
+from ..core.world_env import WorldEnv
+from ..registry import world_maker
 
 
 def first_disagreement(env_id: str, game: int, oracle_share: float, seed: int = 0, **arguments: Any) -> str | None:

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from gymnasium.spaces import Box, Discrete, MultiDiscrete, Space
 
-from .text.vocabulary import Vocabulary
+from ..text.vocabulary import Vocabulary
 
 
 class TextSpace(Box):

@@ -1,9 +1,9 @@
 """Words furnished rooms from TextWorld's house grammar, for QAit and the quests."""
 
-from .dice import Dice
-from .text.grammar import DIRECTION, STATE, Grammar, Name
-from .text.vocabulary import Vocabulary
-from .world.description import CONTAINERS, DIRECTIONS, HOLDERS, NO_EXIT, Passage, RoomWording, Thing, World, floor_of
+from ..common.dice import Dice
+from ..text.grammar import DIRECTION, STATE, Grammar, Name
+from ..text.vocabulary import Vocabulary
+from .description import CONTAINERS, DIRECTIONS, HOLDERS, NO_EXIT, Passage, RoomWording, Thing, World, floor_of
 
 # These cut the grammar's Inform conditions into forms that an engine chooses between. A holder's
 # adjective is always given, since questions and masks need it.

@@ -8,9 +8,9 @@ from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 from numpy.typing import NDArray
 
-from .base_env import Observation
+from ..common.checks import one_of
+from ..core.base_env import Observation
 from .batch import Batch, Flags
-from .checks import one_of
 
 
 class BatchVectorEnv(VectorEnv[Observation, NDArray[Any], NDArray[Any]]):

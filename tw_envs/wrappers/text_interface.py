@@ -4,8 +4,8 @@ from typing import Any
 
 import gymnasium as gym
 
-from .base_env import TextGameEnv
-from .world_env import WorldEnv
+from ..core.base_env import TextGameEnv
+from ..core.world_env import WorldEnv
 
 NOT_UNDERSTOOD = "That is not a command of this game."
 

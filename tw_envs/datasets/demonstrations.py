@@ -16,9 +16,9 @@ import numpy as np
 from numpy.typing import NDArray
 from tqdm import tqdm
 
-from .base_env import UNLIMITED
-from .checks import one_of, whole_number
-from .files import write_atomically
+from ..common.checks import one_of, whole_number
+from ..common.files import write_atomically
+from ..core.base_env import UNLIMITED
 
 FORMAT = 1
 DEFAULT_EPISODES = 2_000  # where the pool has no end

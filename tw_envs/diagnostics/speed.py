@@ -10,10 +10,10 @@ import gymnasium as gym
 import numpy as np
 from tqdm import tqdm
 
-from .base_env import TextGameEnv
-from .coin.wording import NOUNS, VERBS
-from .engines.textworld.cache import compiled_game
-from .random_play import random_action
+from ..coin.wording import NOUNS, VERBS
+from ..core.base_env import TextGameEnv
+from ..core.random_play import random_action
+from ..engines.textworld.cache import compiled_game
 
 Round = Callable[[], int]  # plays for a while, and returns the number of steps
 

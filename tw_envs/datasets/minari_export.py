@@ -7,8 +7,8 @@ from typing import Any
 import gymnasium as gym
 from tqdm import tqdm
 
+from ..common.extras import require
 from .demonstrations import games_to_record
-from .extras import require
 
 
 def export(env_id: str, arguments: dict[str, Any], dataset_id: str, episodes: int | None, seed: int) -> None:

@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from .base_env import Action, TextGameEnv
-from .random_play import random_action
-from .registry import env_maker
-from .world_env import WorldEnv
+from ..core.base_env import Action, TextGameEnv
+from ..core.random_play import random_action
+from ..core.world_env import WorldEnv
+from ..registry import env_maker
 
 
 def references(id: str, *, split: str = "test", **arguments: Any) -> dict[str, float]:

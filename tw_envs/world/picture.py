@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, ImageDraw, ImageFont
 
-from .world.description import NO_EXIT, OFFSETS, World
+from .description import NO_EXIT, OFFSETS, World
 
 WIDTH, HEIGHT, MARGIN = 832, 400, 28
 _PAPER, _INK, _FAINT, _SEEN, _TRAIL, _DOOR = "#faf8f2", "#222222", "#c9c5b9", "#9ec5e8", "#d9480f", "#7a5230"

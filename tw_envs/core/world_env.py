@@ -1,16 +1,18 @@
 """What the built-in games share: generated worlds in splits, two engines, an oracle and pictures."""
 
 from abc import abstractmethod
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
+from ..common.checks import number, one_of, whole_number
+from ..engines import make_engine
+from ..engines.interface import Command
+from ..text.vocabulary import Packed, Vocabulary
+from ..world.description import World
 from .base_env import UNLIMITED, Action, TextGameEnv
-from .checks import number, one_of, whole_number
-from .demonstrations import Demonstrations
-from .engines import make_engine
-from .engines.interface import Command
 from .spaces import ActionSpace
-from .text.vocabulary import Packed, Vocabulary
-from .world.description import World
+
+if TYPE_CHECKING:
+    from ..datasets.demonstrations import Demonstrations
 
 SPLITS = ("train", "valid", "test")
 CACHED_WORLDS = 2_000  # a pool up to this size keeps its worlds
@@ -63,8 +65,10 @@ class WorldEnv(TextGameEnv):
         """The next action of the best player who knows only what a player can."""
         return self.oracle_action()
 
-    def demonstrations(self, episodes: int | None = None, seed: int = 0) -> Demonstrations:
+    def demonstrations(self, episodes: int | None = None, seed: int = 0) -> "Demonstrations":
         """The oracle's play on this env's games. The game in play is not disturbed."""
+        from ..datasets.demonstrations import Demonstrations
+
         return Demonstrations.record(self, episodes, seed)
 
     def world(self, game: int) -> World:
@@ -86,7 +90,7 @@ class WorldEnv(TextGameEnv):
     def render(self) -> Any:
         if self.render_mode != "rgb_array":
             return super().render()
-        from .picture import draw
+        from ..world.picture import draw
 
         page = self.page(with_goal=True)
         return draw(self.engine.world, self.engine.trail, page)

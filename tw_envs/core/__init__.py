@@ -1,0 +1,1 @@
+"""The spaces and base envs that every game builds on."""

@@ -1,0 +1,1 @@
+"""The oracle's play as data: demonstrations and Minari datasets."""

@@ -1,0 +1,5 @@
+"""Many games stepped at once."""
+
+from .vector_env import BatchVectorEnv
+
+__all__ = ["BatchVectorEnv"]
