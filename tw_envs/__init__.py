@@ -2,6 +2,7 @@
 
 from .common import checks
 from .common.aliases import alias_modules
+from .common.checks import UsageError
 from .core.base_env import UNLIMITED, TextGameEnv
 from .core.spaces import ActionSpace, ChoiceSpace, TextSpace, WordSpace
 from .datasets.demonstrations import Demonstrations
@@ -26,6 +27,7 @@ __all__ = [
     "TextGameEnv",
     "TextInterface",
     "TextSpace",
+    "UsageError",
     "Vocabulary",
     "WordSpace",
     "arguments_for",
