@@ -3,50 +3,52 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from tw_envs.common.aliases import alias_modules
+
 if TYPE_CHECKING:
     from .algorithms.cloning import Cloning
     from .algorithms.dqn import WordDQN
     from .algorithms.ppo import WordPPO
     from .algorithms.reinforce import REINFORCE
-    from .aliasing import probe_aliasing
-    from .answerer import Answerer
-    from .callbacks import EvalCurve
+    from .evaluation.callbacks import EvalCurve
+    from .expectations.aliasing import probe_aliasing
+    from .expectations.auxiliary import feature_expectations
+    from .expectations.estimator import SarsaEstimator
+    from .expectations.scirl import fit_reward
+    from .expectations.vectors import word_vectors
     from .experiments.run_folder import load
-    from .features.auxiliary import feature_expectations
-    from .features.expectations import SarsaEstimator
-    from .features.scirl import fit_reward
-    from .features.vectors import word_vectors
-    from .networks.compact import TextExtractor
-    from .networks.history_policy import HistoryPolicy
-    from .networks.lstm import LstmExtractor
-    from .networks.policy import WordPolicy
-    from .networks.q_policy import WordQPolicy
-    from .networks.qanet import QANetExtractor
-    from .shaping import ShapedReward
-    from .vec_env import make_vec_env
+    from .networks.encoders.compact import TextExtractor
+    from .networks.encoders.lstm import LstmExtractor
+    from .networks.encoders.qanet import QANetExtractor
+    from .policies.actor_critic import WordPolicy
+    from .policies.history import HistoryPolicy
+    from .policies.q_values import WordQPolicy
+    from .qait.answerer import Answerer
+    from .qait.shaping import ShapedReward
+    from .wrappers.vec_env import make_vec_env
 
 # Torch takes seconds to import, so each name is fetched on first use and `tw-agents --help` stays quick.
 _HOMES = {
-    "Answerer": ".answerer",
+    "Answerer": ".qait.answerer",
     "Cloning": ".algorithms.cloning",
-    "HistoryPolicy": ".networks.history_policy",
-    "SarsaEstimator": ".features.expectations",
-    "feature_expectations": ".features.auxiliary",
-    "fit_reward": ".features.scirl",
-    "probe_aliasing": ".aliasing",
-    "word_vectors": ".features.vectors",
-    "EvalCurve": ".callbacks",
-    "LstmExtractor": ".networks.lstm",
-    "QANetExtractor": ".networks.qanet",
+    "HistoryPolicy": ".policies.history",
+    "SarsaEstimator": ".expectations.estimator",
+    "feature_expectations": ".expectations.auxiliary",
+    "fit_reward": ".expectations.scirl",
+    "probe_aliasing": ".expectations.aliasing",
+    "word_vectors": ".expectations.vectors",
+    "EvalCurve": ".evaluation.callbacks",
+    "LstmExtractor": ".networks.encoders.lstm",
+    "QANetExtractor": ".networks.encoders.qanet",
     "REINFORCE": ".algorithms.reinforce",
-    "ShapedReward": ".shaping",
-    "TextExtractor": ".networks.compact",
+    "ShapedReward": ".qait.shaping",
+    "TextExtractor": ".networks.encoders.compact",
     "WordDQN": ".algorithms.dqn",
     "WordPPO": ".algorithms.ppo",
-    "WordPolicy": ".networks.policy",
-    "WordQPolicy": ".networks.q_policy",
+    "WordPolicy": ".policies.actor_critic",
+    "WordQPolicy": ".policies.q_values",
     "load": ".experiments.run_folder",
-    "make_vec_env": ".vec_env",
+    "make_vec_env": ".wrappers.vec_env",
 }
 __all__ = [
     "REINFORCE",
@@ -71,10 +73,42 @@ __all__ = [
     "word_vectors",
 ]
 
+# Stored models name modules, so each path of an earlier release leads to its new home.
+_MOVED: dict[str, str | tuple[str, ...]] = {
+    "algorithms.priorities": "buffers.priorities",
+    "algorithms.replay": "buffers.replay",
+    "aliasing": "expectations.aliasing",
+    "answerer": "qait.answerer",
+    "callbacks": "evaluation.callbacks",
+    "episodes": "buffers.episodes",
+    "features": (),
+    "features.auxiliary": "expectations.auxiliary",
+    "features.expectations": "expectations.estimator",
+    "features.scirl": "expectations.scirl",
+    "features.vectors": "expectations.vectors",
+    "networks.base_policy": "policies.base",
+    "networks.candidates": "networks.heads.candidates",
+    "networks.compact": "networks.encoders.compact",
+    "networks.generation": "networks.heads.generation",
+    "networks.history": "networks.encoders.history",
+    "networks.history_policy": "policies.history",
+    "networks.lstm": "networks.encoders.lstm",
+    "networks.noisy": "networks.heads.noisy",
+    "networks.policy": "policies.actor_critic",
+    "networks.q_policy": "policies.q_values",
+    "networks.qanet": "networks.encoders.qanet",
+    "networks.retrieval": "networks.heads.retrieval",
+    "optimising": "algorithms.optimising",
+    "scoring": "evaluation.scoring",
+    "shaping": "qait.shaping",
+    "vec_env": "wrappers.vec_env",
+}
+_moved_module = alias_modules(__name__, _MOVED)
+
 
 def __getattr__(name: str) -> Any:
     if name not in _HOMES:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        return _moved_module(name)
     return getattr(import_module(_HOMES[name], __name__), name)
 
 

@@ -40,7 +40,7 @@ def train(options: argparse.Namespace) -> None:
 
 
 def evaluate(options: argparse.Namespace) -> None:
-    from .scoring import free_play, summarise
+    from .evaluation.scoring import free_play, summarise
 
     model, settings, arguments, deterministic = _open_run(options)
     rows = tw_envs.evaluate(
@@ -69,8 +69,8 @@ def evaluate(options: argparse.Namespace) -> None:
 
 
 def watch(options: argparse.Namespace) -> None:
+    from .evaluation.scoring import free_play
     from .experiments.watching import frames, save_gif
-    from .scoring import free_play
 
     delay = number("--delay", options.delay, 0, 60)
     model, settings, arguments, deterministic = _open_run(options)
@@ -87,7 +87,7 @@ def watch(options: argparse.Namespace) -> None:
 
 
 def probe(options: argparse.Namespace) -> None:
-    from . import aliasing
+    from .expectations import aliasing
     from .experiments import run_folder
 
     model, settings, arguments, _ = _open_run(options)

@@ -1,1 +1,1 @@
-"""Learners, on SB3's base classes."""
+"""The learners."""

@@ -12,12 +12,12 @@ from stable_baselines3.common.type_aliases import GymEnv, MaybeCallback, Schedul
 from tw_envs import Demonstrations
 from tw_envs.common.checks import number, whole_number
 
-from ..episodes import Arrays, demonstrated_episodes, join
-from ..features.expectations import SarsaEstimator, standardising
-from ..features.vectors import word_vectors
-from ..networks.history_policy import HistoryPolicy
+from ..buffers.episodes import Arrays, demonstrated_episodes, join
+from ..expectations.estimator import SarsaEstimator, standardising
+from ..expectations.vectors import word_vectors
 from ..networks.reading import Inputs
-from ..optimising import descend
+from ..policies.history import HistoryPolicy
+from .optimising import descend
 
 
 class Losses(NamedTuple):

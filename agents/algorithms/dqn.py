@@ -13,11 +13,11 @@ from stable_baselines3.common.type_aliases import GymEnv, Schedule
 
 from tw_envs.common.checks import number, one_of, whole_number
 
-from ..networks.q_policy import WordQPolicy
-from ..optimising import descend
+from ..buffers.replay import EpisodeReplay, Indices, Replayed
+from ..policies.q_values import WordQPolicy
 from . import q_losses
+from .optimising import descend
 from .remembering import Remembering, without_hidden
-from .replay import EpisodeReplay, Indices, Replayed
 
 _PRIORITY_ALPHA, _FIRST_PRIORITY_BETA = 0.5, 0.4  # Rainbow's; beta rises to 1 over training
 

@@ -14,9 +14,9 @@ from stable_baselines3.common.policies import BasePolicy
 from stable_baselines3.common.type_aliases import DictRolloutBufferSamples
 from stable_baselines3.common.vec_env import VecEnv
 
-from ..episodes import minibatches, trim
-from ..networks.base_policy import Perception, State
-from ..networks.policy import WordPolicy
+from ..buffers.episodes import minibatches, trim
+from ..policies.actor_critic import WordPolicy
+from ..policies.base import Perception, State
 from .remembering import Remembering
 
 

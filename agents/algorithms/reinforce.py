@@ -14,9 +14,9 @@ from stable_baselines3.common.vec_env import VecEnv
 
 from tw_envs.common.checks import number, whole_number
 
-from ..episodes import Arrays, discounted_returns, join, minibatches
-from ..networks.policy import WordPolicy
-from ..optimising import descend
+from ..buffers.episodes import Arrays, discounted_returns, join, minibatches
+from ..policies.actor_critic import WordPolicy
+from .optimising import descend
 from .remembering import Remembering, without_hidden
 
 FALLING_RATE = LinearSchedule(3e-3, 0.0, 1.0)

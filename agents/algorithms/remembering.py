@@ -5,8 +5,8 @@ from typing import Any
 from stable_baselines3.common.base_class import BaseAlgorithm
 from stable_baselines3.common.callbacks import BaseCallback
 
-from ..episodes import Arrays, EpisodeCollector
-from ..networks.base_policy import NetworkPolicy, Perception, State
+from ..buffers.episodes import Arrays, EpisodeCollector
+from ..policies.base import NetworkPolicy, Perception, State
 
 
 class Remembering(BaseAlgorithm):

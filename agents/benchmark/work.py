@@ -10,9 +10,9 @@ from filelock import FileLock
 
 import tw_envs
 
+from ..evaluation.scoring import free_play, score
 from ..experiments import run_folder, training
 from ..experiments.settings import WAYS_TO_PLAY
-from ..scoring import free_play, score
 from .folder import Folder
 from .suite import Job, game_of
 

@@ -12,11 +12,11 @@ from stable_baselines3.common.vec_env import VecEnv
 
 from tw_envs.common.checks import one_of
 
-from ..answerer import Answerer
-from ..networks.compact import TextExtractor
-from ..networks.policy import WordPolicy
-from ..shaping import ShapedReward
-from ..vec_env import make_vec_env
+from ..networks.encoders.compact import TextExtractor
+from ..policies.actor_critic import WordPolicy
+from ..qait.answerer import Answerer
+from ..qait.shaping import ShapedReward
+from ..wrappers.vec_env import make_vec_env
 from .settings import Settings, merged
 
 _STOCK_POLICY = {"policy": "MultiInputPolicy", "policy_kwargs": {"features_extractor_class": TextExtractor}}

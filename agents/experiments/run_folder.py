@@ -16,9 +16,9 @@ from stable_baselines3.common.base_class import BaseAlgorithm
 from tw_envs.common.checks import one_of
 from tw_envs.common.files import write_atomically
 
-from ..answerer import Answerer
 from ..files import DATA, write_json
 from ..networks.reading import vocabulary_of
+from ..qait.answerer import Answerer
 from .learners import make_answerer, make_envs, make_model
 from .settings import Settings
 

@@ -21,10 +21,10 @@ import tw_envs
 
 from ..algorithms.cloning import Cloning
 from ..algorithms.dqn import WordDQN
-from ..aliasing import has_memory
-from ..answerer import Answerer
-from ..callbacks import EvalCurve
-from ..scoring import score
+from ..evaluation.callbacks import EvalCurve
+from ..evaluation.scoring import score
+from ..expectations.aliasing import has_memory
+from ..qait.answerer import Answerer
 from . import checkpoint, run_folder
 from .learners import make_answerer, make_envs, make_model
 from .settings import Settings

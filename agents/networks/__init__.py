@@ -1,1 +1,1 @@
-"""Encoders, memory and heads, and the SB3 policies made of them."""
+"""The layers that read observations and score actions."""

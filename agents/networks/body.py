@@ -8,9 +8,9 @@ from stable_baselines3.common.preprocessing import preprocess_obs
 from stable_baselines3.common.torch_layers import BaseFeaturesExtractor
 from torch import nn
 
-from .compact import TextExtractor
-from .lstm import LstmExtractor
-from .qanet import QANetExtractor
+from .encoders.compact import TextExtractor
+from .encoders.lstm import LstmExtractor
+from .encoders.qanet import QANetExtractor
 from .reading import Encoder, Inputs, Mentions, Reading, sequence_positions
 
 ENCODERS: dict[str, type[Encoder]] = {"compact": TextExtractor, "lstm": LstmExtractor, "qanet": QANetExtractor}

@@ -9,12 +9,12 @@ from playing import COIN, QAIT, make
 
 import tw_agents
 from tw_agents.algorithms import q_losses
-from tw_agents.algorithms.priorities import Priorities
 from tw_agents.algorithms.reinforce import reinforce_losses
-from tw_agents.algorithms.replay import Replayed
-from tw_agents.episodes import discounted_returns
-from tw_agents.networks.noisy import NoisyLinear
-from tw_agents.networks.q_policy import duel
+from tw_agents.buffers.episodes import discounted_returns
+from tw_agents.buffers.priorities import Priorities
+from tw_agents.buffers.replay import Replayed
+from tw_agents.networks.heads.noisy import NoisyLinear
+from tw_agents.policies.q_values import duel
 
 T = th.tensor
 approx = pytest.approx

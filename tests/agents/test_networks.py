@@ -5,7 +5,7 @@ from playing import COIN, QAIT, make
 from stable_baselines3.common.torch_layers import BaseFeaturesExtractor
 
 import tw_agents
-from tw_agents.networks.heads import draw
+from tw_agents.networks.heads.words import draw
 from tw_agents.networks.trail import Trail, trail_words
 
 

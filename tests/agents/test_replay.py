@@ -3,7 +3,7 @@ import pytest
 from playing import COIN, QAIT
 
 import tw_agents
-from tw_agents.algorithms.replay import EpisodeReplay
+from tw_agents.buffers.replay import EpisodeReplay
 
 
 def episode(tokens, rewards):

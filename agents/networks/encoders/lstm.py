@@ -4,7 +4,7 @@ import torch as th
 from gymnasium import spaces
 from torch import nn
 
-from .reading import Encoder, Inputs, Reading, trimmed, vocabulary_of
+from ..reading import Encoder, Inputs, Reading, trimmed, vocabulary_of
 
 _GROUP = 32  # texts that the LSTM reads at once
 

@@ -5,8 +5,8 @@ from torch import nn
 
 from tw_envs import ChoiceSpace, Vocabulary
 
-from .body import Thought
-from .reading import MakeLinear, shared_rows
+from ..body import Thought
+from ..reading import MakeLinear, shared_rows
 
 _EMBEDDING_DIM = 16
 

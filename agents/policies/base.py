@@ -15,10 +15,10 @@ from stable_baselines3.common.type_aliases import Schedule
 from tw_envs import ActionSpace
 from tw_envs.common.checks import one_of, whole_number
 
-from ..episodes import Arrays
-from .body import ENCODERS, Body, Thought
-from .reading import Inputs, vocabulary_of
-from .trail import Tally, Trail
+from ..buffers.episodes import Arrays
+from ..networks.body import ENCODERS, Body, Thought
+from ..networks.reading import Inputs, vocabulary_of
+from ..networks.trail import Tally, Trail
 
 State = tuple[NDArray[Any], ...]  # the LSTM's memory, then the trail's tally; a row for each env
 

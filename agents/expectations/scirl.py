@@ -7,7 +7,7 @@ import torch as th
 
 from tw_envs import ChoiceSpace, Demonstrations
 
-from .expectations import SarsaEstimator, phi
+from .estimator import SarsaEstimator, phi
 from .vectors import Vectors
 
 

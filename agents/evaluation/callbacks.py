@@ -8,7 +8,7 @@ from stable_baselines3.common.callbacks import BaseCallback
 import tw_envs
 from tw_envs.common.checks import whole_number
 
-from .aliasing import key_distances, probe_aliasing
+from ..expectations.aliasing import key_distances, probe_aliasing
 from .scoring import score
 
 _NOT_FOR_THE_ENV = {"n_envs", "seed", "deterministic", "imitation"}

@@ -5,7 +5,7 @@ from gymnasium import spaces
 from torch import nn
 from torch.nn import functional as F
 
-from .reading import MASKED, Encoder, Inputs, Mentions, Reading, membership, trimmed, vocabulary_of
+from ..reading import MASKED, Encoder, Inputs, Mentions, Reading, membership, trimmed, vocabulary_of
 
 _LETTERS_READ = 16
 

@@ -10,10 +10,10 @@ from torch import nn
 
 from tw_envs.common.checks import one_of
 
-from ..features.auxiliary import FeatureLoss
-from .base_policy import NetworkPolicy
-from .body import Thought
-from .heads import PolicyHeads
+from ..expectations.auxiliary import FeatureLoss
+from ..networks.body import Thought
+from ..networks.heads.words import PolicyHeads
+from .base import NetworkPolicy
 
 
 class WordPolicy(NetworkPolicy, ActorCriticPolicy):

@@ -8,7 +8,7 @@ import torch as th
 from numpy.typing import NDArray
 from torch import nn
 
-from ..episodes import Arrays
+from ..buffers.episodes import Arrays
 from .vectors import Vectors
 
 

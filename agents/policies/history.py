@@ -13,11 +13,11 @@ from torch import nn
 from tw_envs import ChoiceSpace, WordSpace
 from tw_envs.common.checks import whole_number
 
-from .base_policy import State, as_batch
-from .generation import Generation
-from .history import SentenceEncoder, Turns, Words
-from .reading import Inputs, sequence_positions, trimmed, vocabulary_of
-from .retrieval import Retrieval
+from ..networks.encoders.history import SentenceEncoder, Turns, Words
+from ..networks.heads.generation import Generation
+from ..networks.heads.retrieval import Retrieval
+from ..networks.reading import Inputs, sequence_positions, trimmed, vocabulary_of
+from .base import State, as_batch
 
 _ATTENDED_TURNS = 50
 

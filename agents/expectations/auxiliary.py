@@ -14,8 +14,8 @@ from torch import nn
 from tw_envs import Demonstrations, Vocabulary
 from tw_envs.common.checks import number, one_of
 
-from ..episodes import Arrays, EpisodeCollector, demonstrated_episodes, join
-from .expectations import exact_mu, phi, standardising
+from ..buffers.episodes import Arrays, EpisodeCollector, demonstrated_episodes, join
+from .estimator import exact_mu, phi, standardising
 from .vectors import word_vectors
 
 _DIM = 32

@@ -9,9 +9,9 @@ from torch import nn
 from tw_envs import ActionSpace, ChoiceSpace, Vocabulary
 from tw_envs.common.checks import one_of
 
-from .body import Thought
+from ..body import Thought
+from ..reading import MASKED, NAME_GROUPS, MakeLinear
 from .candidates import CandidateHead
-from .reading import MASKED, NAME_GROUPS, MakeLinear
 
 CONDITIONS = ("sample", "logits", "none")
 ANSWER_SLOT = "answer"

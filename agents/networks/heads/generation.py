@@ -5,8 +5,8 @@ from torch import nn
 
 from tw_envs import Vocabulary, WordSpace
 
-from .history import ENTITY_GROUPS, Turns, Words
-from .reading import MASKED, Inputs, membership
+from ..encoders.history import ENTITY_GROUPS, Turns, Words
+from ..reading import MASKED, Inputs, membership
 
 _END, _START = "<end>", "<start>"
 

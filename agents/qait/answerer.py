@@ -18,11 +18,11 @@ from torch import nn
 from tw_envs import WordSpace
 from tw_envs.common.checks import one_of, whole_number
 
-from .episodes import Arrays, join, trim
-from .networks.body import ENCODERS, Body
-from .networks.heads import ANSWER_SLOT, WordHead
-from .networks.reading import MASKED, vocabulary_of
-from .optimising import descend
+from ..algorithms.optimising import descend
+from ..buffers.episodes import Arrays, join, trim
+from ..networks.body import ENCODERS, Body
+from ..networks.heads.words import ANSWER_SLOT, WordHead
+from ..networks.reading import MASKED, vocabulary_of
 
 # QAit's answerer stacks more blocks on the encoder, and points at a token.
 _ENCODER_OPTIONS: dict[str, dict[str, Any]] = {"qanet": {"blocks": 5, "mentions": True}}

@@ -8,7 +8,7 @@ from torch import nn
 from tw_envs import Vocabulary
 from tw_envs.common.checks import one_of
 
-from .reading import MASKED, trimmed
+from ..reading import MASKED, trimmed
 
 ENTITY_GROUPS = ("colour", "material")
 

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ..episodes import Arrays
+from .episodes import Arrays
 from .priorities import Priorities
 
 Indices = NDArray[np.intp]

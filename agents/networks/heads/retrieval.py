@@ -5,8 +5,8 @@ from torch import nn
 
 from tw_envs import ChoiceSpace
 
-from .history import SentenceEncoder, Turns, Words
-from .reading import MASKED, Inputs
+from ..encoders.history import SentenceEncoder, Turns, Words
+from ..reading import MASKED, Inputs
 
 
 class Retrieval(nn.Module):

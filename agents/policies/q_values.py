@@ -9,11 +9,11 @@ from torch import nn
 
 from tw_envs.common.checks import whole_number
 
-from .base_policy import NetworkPolicy
-from .body import Thought
-from .heads import draw, make_heads
-from .noisy import NoisyLinear
-from .reading import MASKED, MakeLinear
+from ..networks.body import Thought
+from ..networks.heads.noisy import NoisyLinear
+from ..networks.heads.words import draw, make_heads
+from ..networks.reading import MASKED, MakeLinear
+from .base import NetworkPolicy
 
 
 class WordQPolicy(NetworkPolicy):

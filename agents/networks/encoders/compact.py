@@ -5,8 +5,8 @@ from gymnasium import spaces
 from torch import nn
 from torch.nn import functional as F
 
-from .reading import NAME_GROUPS, Encoder, Inputs, Mentions, Reading, membership, shared_rows, trimmed, vocabulary_of
-from .trail import PLACE_CHANNELS, trail_words
+from ..reading import NAME_GROUPS, Encoder, Inputs, Mentions, Reading, membership, shared_rows, trimmed, vocabulary_of
+from ..trail import PLACE_CHANNELS, trail_words
 
 _COMMAND, _DESCRIPTION, _FEEDBACK = range(3)
 _REACH = 3  # tokens read on each side of a mention

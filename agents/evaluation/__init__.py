@@ -1,0 +1,1 @@
+"""Scores an agent, after training and along it."""

@@ -1,1 +1,0 @@
-"""Feature expectations (El Asri, Trischler and Gordon, section 5)."""

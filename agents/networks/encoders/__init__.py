@@ -1,0 +1,1 @@
+"""Networks that turn an observation's tokens into features."""

@@ -1,0 +1,1 @@
+"""SB3 policies: the networks put together, with `predict` and its memory."""

@@ -1,0 +1,1 @@
+"""What belongs to QAit alone: the answerer, and rewards for gathering information."""

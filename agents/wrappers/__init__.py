@@ -1,0 +1,1 @@
+"""Our batched games as an SB3 VecEnv."""
