@@ -6,21 +6,24 @@ from typing import TYPE_CHECKING, Any
 from tw_envs.common.aliases import alias_modules
 
 if TYPE_CHECKING:
+    from .algorithms.base import RecurrentLearner
     from .algorithms.cloning import Cloning
     from .algorithms.dqn import WordDQN
     from .algorithms.ppo import WordPPO
     from .algorithms.reinforce import REINFORCE
+    from .algorithms.sarsa import SarsaEstimator
+    from .buffers.rollout import SequenceBuffer
     from .evaluation.callbacks import EvalCurve
     from .expectations.aliasing import probe_aliasing
-    from .expectations.auxiliary import feature_expectations
-    from .expectations.estimator import SarsaEstimator
+    from .expectations.loss import FeatureExpectationLoss, feature_expectations
     from .expectations.scirl import fit_reward
-    from .expectations.vectors import word_vectors
     from .experiments.run_folder import load
     from .networks.encoders.compact import TextExtractor
     from .networks.encoders.lstm import LstmExtractor
     from .networks.encoders.qanet import QANetExtractor
+    from .networks.vectors import word_vectors
     from .policies.actor_critic import WordPolicy
+    from .policies.auxiliary_loss import AuxiliaryLoss
     from .policies.history import HistoryPolicy
     from .policies.q_values import WordQPolicy
     from .qait.answerer import Answerer
@@ -29,14 +32,18 @@ if TYPE_CHECKING:
 
 # Torch takes seconds to import, so each name is fetched on first use and `tw-agents --help` stays quick.
 _HOMES = {
+    "SequenceBuffer": ".buffers.rollout",
+    "RecurrentLearner": ".algorithms.base",
+    "FeatureExpectationLoss": ".expectations.loss",
+    "AuxiliaryLoss": ".policies.auxiliary_loss",
     "Answerer": ".qait.answerer",
     "Cloning": ".algorithms.cloning",
     "HistoryPolicy": ".policies.history",
-    "SarsaEstimator": ".expectations.estimator",
-    "feature_expectations": ".expectations.auxiliary",
+    "SarsaEstimator": ".algorithms.sarsa",
+    "feature_expectations": ".expectations.loss",
     "fit_reward": ".expectations.scirl",
     "probe_aliasing": ".expectations.aliasing",
-    "word_vectors": ".expectations.vectors",
+    "word_vectors": ".networks.vectors",
     "EvalCurve": ".evaluation.callbacks",
     "LstmExtractor": ".networks.encoders.lstm",
     "QANetExtractor": ".networks.encoders.qanet",
@@ -53,12 +60,16 @@ _HOMES = {
 __all__ = [
     "REINFORCE",
     "Answerer",
+    "AuxiliaryLoss",
     "Cloning",
     "EvalCurve",
+    "FeatureExpectationLoss",
     "HistoryPolicy",
     "LstmExtractor",
     "QANetExtractor",
+    "RecurrentLearner",
     "SarsaEstimator",
+    "SequenceBuffer",
     "ShapedReward",
     "TextExtractor",
     "WordDQN",
@@ -76,16 +87,17 @@ __all__ = [
 # Stored models name modules, so each path of an earlier release leads to its new home.
 _MOVED: dict[str, str | tuple[str, ...]] = {
     "algorithms.priorities": "buffers.priorities",
+    "algorithms.remembering": "algorithms.base",
     "algorithms.replay": "buffers.replay",
     "aliasing": "expectations.aliasing",
     "answerer": "qait.answerer",
     "callbacks": "evaluation.callbacks",
     "episodes": "buffers.episodes",
     "features": (),
-    "features.auxiliary": "expectations.auxiliary",
-    "features.expectations": "expectations.estimator",
+    "features.auxiliary": "expectations.loss",
+    "features.expectations": "algorithms.sarsa",
     "features.scirl": "expectations.scirl",
-    "features.vectors": "expectations.vectors",
+    "features.vectors": "networks.vectors",
     "networks.base_policy": "policies.base",
     "networks.candidates": "networks.heads.candidates",
     "networks.compact": "networks.encoders.compact",

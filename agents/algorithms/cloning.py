@@ -1,23 +1,25 @@
 """Likelihood training on demonstrations: all nine models of El Asri, Trischler and Gordon's table 2."""
 
 import os
-from typing import Any, ClassVar, NamedTuple, Self
+from typing import ClassVar, NamedTuple, Self
 
 import numpy as np
 import torch as th
-from stable_baselines3.common.base_class import BaseAlgorithm
 from stable_baselines3.common.policies import BasePolicy
-from stable_baselines3.common.type_aliases import GymEnv, MaybeCallback, Schedule
+from stable_baselines3.common.type_aliases import GymEnv, MaybeCallback
 
 from tw_envs import Demonstrations
-from tw_envs.common.checks import number, whole_number
+from tw_envs.common.checks import FilePath, NonNegative, Probability, Seed, UsageError, checked
 
 from ..buffers.episodes import Arrays, demonstrated_episodes, join
-from ..expectations.estimator import SarsaEstimator, standardising
-from ..expectations.vectors import word_vectors
-from ..networks.reading import Inputs
+from ..networks.reading import Inputs, as_tensors
+from ..networks.vectors import Vectors, word_vectors
+from ..policies.base import checked_policy_kwargs
 from ..policies.history import HistoryPolicy
-from .optimising import descend
+from .base import Learner
+from .optimising import optimizer_step
+from .options import BatchSize, GradientNorm, LearningRate, Verbosity
+from .sarsa import SarsaEstimator, standardising
 
 
 class Losses(NamedTuple):
@@ -35,50 +37,75 @@ def cloning_losses(policy: HistoryPolicy, steps: Inputs) -> Losses:
     return Losses(likelihood, th.nn.functional.mse_loss(policy.feature_head(turns.history), steps["mu"]))  # equation 3
 
 
-class Cloning(BaseAlgorithm):
-    """The env gives the spaces and is never stepped. `learn` counts the demonstrations' steps.
+class Cloning(Learner):
+    """Learns the likelihood of demonstrations. The env is never stepped, and `learn` counts demonstrated steps.
 
-    demonstrations: a `tw_envs.Demonstrations` or its file. By default, the oracle's on the env's games.
-    vectors: a word-vector file or a Hugging Face model, kept frozen. By default, vectors are learned.
-    attention: over the history's states. copy: point at entities in the last observation.
-    feature_weight: of the feature-expectation loss, on targets of unit variance; the likelihood's is 1.
-    batch_size: episodes for each update.
+    :param policy: "HistoryPolicy", or a subclass.
+    :param env: A game, a `VecEnv` of games, or an id.
+    :param demonstrations: A `tw_envs.Demonstrations` or its file. By default, the oracle's on the env's games.
+    :param vectors: A word-vector file or a Hugging Face model, kept frozen. By default, vectors are learned.
+    :param attention: Attend over the history's states.
+    :param copy: Point at entities in the last observation.
+    :param feature_weight: Of the feature-expectation loss, on targets of unit variance; the likelihood's is 1.
+    :param feature_gamma: The discount in the feature expectations.
+    :param learning_rate: A number, or a function of the share of training that is left.
+    :param batch_size: Episodes for each update.
+    :param max_grad_norm: Gradients are clipped to this norm.
+    :param tensorboard_log: A folder for TensorBoard's files.
+    :param policy_kwargs: The options of `HistoryPolicy`.
+    :param verbose: 1 prints the log.
+    :param seed: For the weights, the batches and the demonstrations.
+    :param device: "auto", or a torch device.
+    :param contextual: Run the model that `vectors` names over each sentence, in place of looking words up in it.
+        Playing then needs that model too.
     """
 
     policy: HistoryPolicy
     policy_aliases: ClassVar[dict[str, type[BasePolicy]]] = {"HistoryPolicy": HistoryPolicy}
+    imitates = True
 
+    @checked
     def __init__(
         self,
         policy: str | type[HistoryPolicy],
-        env: GymEnv | str,
-        demonstrations: Demonstrations | str | os.PathLike[str] | None = None,
-        vectors: str | os.PathLike[str] | None = None,
+        env: GymEnv | str | None,
+        demonstrations: Demonstrations | FilePath | None = None,
+        vectors: FilePath | None = None,
         attention: bool = False,
         copy: bool = False,
-        feature_weight: float = 0.0,
-        feature_gamma: float = 0.5,
-        learning_rate: float | Schedule = 2e-3,
-        batch_size: int = 32,
-        max_grad_norm: float = 10.0,
-        tensorboard_log: str | None = None,
-        policy_kwargs: dict[str, Any] | None = None,
-        verbose: int = 0,
-        seed: int | None = None,
+        feature_weight: NonNegative = 0.0,
+        feature_gamma: Probability = 0.5,
+        learning_rate: LearningRate = 2e-3,
+        batch_size: BatchSize = 32,
+        max_grad_norm: GradientNorm = 10.0,
+        tensorboard_log: FilePath | None = None,
+        policy_kwargs: dict[str, object] | None = None,
+        verbose: Verbosity = 0,
+        seed: Seed | None = None,
         device: th.device | str = "auto",
         _init_setup_model: bool = True,
+        *,
+        contextual: bool = False,
     ) -> None:
-        self.feature_weight = number("feature_weight", feature_weight, 0)
+        self.demonstrations, self.vectors = demonstrations, None if vectors is None else os.fspath(vectors)
+        if contextual and vectors is None:
+            raise UsageError("contextual=True needs a model to run: name a Hugging Face model as `vectors`.")
         parts = {"attention": attention, "copy": copy, "frozen_vectors": vectors is not None}
-        policy_kwargs = {**parts, "feature_head": feature_weight > 0, **(policy_kwargs or {})}
-        logging: dict[str, Any] = {"tensorboard_log": tensorboard_log, "verbose": verbose}
+        parts |= {"feature_head": feature_weight > 0}
         super().__init__(
-            policy, env, learning_rate, policy_kwargs, device=device, support_multi_env=True, seed=seed, **logging
+            policy,
+            env,
+            learning_rate,
+            {**parts, **({"contextual": self.vectors} if contextual else {}), **(policy_kwargs or {})},
+            tensorboard_log=tensorboard_log and str(tensorboard_log),  # type: ignore[arg-type]
+            verbose=verbose,
+            device=device,
+            support_multi_env=True,
+            seed=seed,
         )
-        self.demonstrations, self.vectors = demonstrations, vectors and os.fspath(vectors)
-        self.feature_gamma = number("feature_gamma", feature_gamma, 0, 1)
-        self.batch_size = whole_number("batch_size", batch_size, 1)
-        self.max_grad_norm = max_grad_norm
+        self._require_policy(HistoryPolicy)
+        self.feature_weight, self.feature_gamma = feature_weight, feature_gamma
+        self.batch_size, self.max_grad_norm = batch_size, max_grad_norm
         self.deterministic = True
         self.episodes: list[Arrays] = []
         if _init_setup_model:
@@ -87,9 +114,17 @@ class Cloning(BaseAlgorithm):
     def _setup_model(self) -> None:
         self._setup_lr_schedule()
         self.set_random_seed(self.seed)
-        policy = self.policy_class(self.observation_space, self.action_space, self.lr_schedule, **self.policy_kwargs)
+        options = checked_policy_kwargs(self.policy_class, self.policy_kwargs)
+        policy = self.policy_class(self.observation_space, self.action_space, self.lr_schedule, **options)
         assert isinstance(policy, HistoryPolicy)
+        if self.vectors is not None:
+            policy.words.vectors.weight.data.zero_()  # until they are fetched or loaded
         self.policy = policy.to(self.device)
+
+    def set_env(self, env: GymEnv, force_reset: bool = True) -> None:
+        """Learn from the oracle of this env from now on, unless `demonstrations` were given."""
+        super().set_env(env, force_reset)
+        self.episodes = []
 
     def learn(
         self,
@@ -100,6 +135,7 @@ class Cloning(BaseAlgorithm):
         reset_num_timesteps: bool = True,
         progress_bar: bool = False,
     ) -> Self:
+        """As SB3's `learn`. `log_interval` counts updates."""
         total, callback = self._setup_learn(total_timesteps, callback, reset_num_timesteps, tb_log_name, progress_bar)
         if not self.episodes:
             self._study_demonstrations()
@@ -122,12 +158,11 @@ class Cloning(BaseAlgorithm):
         return self
 
     def train(self, steps: Arrays) -> None:
+        self.policy.set_training_mode(True)
         self._update_learning_rate(self.policy.optimizer)
-        losses = cloning_losses(
-            self.policy, {key: th.as_tensor(part, device=self.device) for key, part in steps.items()}
-        )
+        losses = cloning_losses(self.policy, as_tensors(steps, self.device))
         total = losses.likelihood_loss + self.feature_weight * losses.feature_expectation_loss
-        descend(self.policy.optimizer, total, self.max_grad_norm)
+        optimizer_step(self.policy.optimizer, total, self.max_grad_norm)
         self._n_updates += 1
         for name, loss in losses._asdict().items():
             self.logger.record_mean(f"train/{name}", loss.item())
@@ -138,11 +173,7 @@ class Cloning(BaseAlgorithm):
 
     def _study_demonstrations(self) -> None:
         """Done on `learn`, so that loading a model needs neither the demonstrations nor the vectors' source."""
-        table = self.policy.words.vectors
-        vectors = word_vectors(self.vectors, self.policy.vocabulary, table.embedding_dim)
-        if self.vectors is not None:
-            table.weight.data.copy_(th.as_tensor(vectors))
-        episodes = demonstrated_episodes(self.demonstrations, self)
+        vectors, episodes = self._fixed_vectors(), demonstrated_episodes(self.demonstrations, self)
         if self.policy.feature_head is not None:
             estimator = SarsaEstimator(vectors, self.feature_gamma).fit(episodes)
             self.logger.record("train/estimator_error", estimator.relative_error(episodes[:200]))
@@ -150,6 +181,18 @@ class Cloning(BaseAlgorithm):
             centre, scale = standardising(np.concatenate(estimates))
             episodes = [{**each, "mu": (mu - centre) / scale} for each, mu in zip(episodes, estimates, strict=True)]
         self.episodes = episodes
+
+    def _fixed_vectors(self) -> Vectors:
+        """The frozen word vectors, fetched unless the policy has them; or random ones if it learns its own."""
+        words = self.policy.words
+        table, dim = words.vectors.weight.data, words.vectors.embedding_dim
+        if self.vectors is None:
+            return word_vectors(None, self.policy.vocabulary, dim)
+        if not table.any() and words.in_context is not None:
+            table.copy_(words.in_context.fit())
+        elif not table.any():
+            table.copy_(th.as_tensor(word_vectors(self.vectors, self.policy.vocabulary, dim)))
+        return table.cpu().numpy()
 
     def _excluded_save_params(self) -> list[str]:
         in_memory = ["demonstrations"] if isinstance(self.demonstrations, Demonstrations) else []

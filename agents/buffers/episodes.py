@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tw_envs import Demonstrations
+from tw_envs.common.checks import UsageError
 
 Arrays = dict[str, NDArray[Any]]
 
@@ -44,12 +45,12 @@ def demonstrated_episodes(source: Any, learner: Any, count: int | None = None) -
     """From a `Demonstrations`, from its file, or with None from the oracle of the learner's env."""
     if source is None:
         if not learner.env.has_attr("demonstrations"):
-            raise ValueError("This game has no oracle to learn from: pass `demonstrations`.")
+            raise UsageError("This game has no oracle to learn from: pass `demonstrations`.")
         (source,) = learner.env.env_method("demonstrations", count, learner.seed or 0, indices=0)
     shown = source if isinstance(source, Demonstrations) else Demonstrations.load(source)
     same_actions = shown.steps["action"].shape[1:] == learner.action_space.shape
     if shown.about["vocabulary"] != learner.policy.vocabulary.hash or not same_actions:
-        raise ValueError(
+        raise UsageError(
             f"The demonstrations are of another game ({shown.about.get('id', shown.about['vocabulary'])}): "
             "record them with the id that you train on."
         )

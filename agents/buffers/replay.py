@@ -27,15 +27,23 @@ class Replayed(NamedTuple):
 class _StepList:
     """Steps to draw from, by their running numbers."""
 
+    start = 0  # those before it are overwritten. They are dropped in bulk, since that moves all the others.
+
     def __init__(self) -> None:
         self.numbers = array("q")
 
+    def __len__(self) -> int:
+        return len(self.numbers) - self.start
+
     def renew(self, added: Indices, oldest: int) -> None:
-        del self.numbers[: bisect_left(self.numbers, oldest)]
+        self.start = bisect_left(self.numbers, oldest)
+        if 16 * self.start > len(self.numbers):
+            del self.numbers[: self.start]
+            self.start = 0
         self.numbers.extend(added[added >= oldest].tolist())
 
     def draw(self, count: int) -> list[int]:
-        return [self.numbers[index] for index in np.random.randint(max(len(self.numbers), 1), size=count)]
+        return [self.numbers[self.start + index] for index in np.random.randint(max(len(self), 1), size=count)]
 
 
 class EpisodeReplay:
@@ -54,7 +62,7 @@ class EpisodeReplay:
 
     def __len__(self) -> int:
         """The number of transitions that can be drawn."""
-        return len(self._usable.numbers)
+        return len(self._usable)
 
     def size_in_bytes(self) -> int:
         texts = self._columns["text"][: self._written]
@@ -88,7 +96,7 @@ class EpisodeReplay:
 
     def draw(self, count: int, rewarded_share: float) -> Indices:
         """Slots, of which that share comes from the rewarded steps if there are any."""
-        rewarded = round(count * rewarded_share) if self._rewarded.numbers else 0
+        rewarded = round(count * rewarded_share) if self._rewarded else 0
         return np.array(self._rewarded.draw(rewarded) + self._usable.draw(count - rewarded)) % self.capacity
 
     def replay(self, slots: Indices, gamma: float, n_steps: int, history: int = 1, learned: int = 1) -> Replayed:

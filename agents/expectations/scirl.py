@@ -2,13 +2,15 @@
 
 from typing import Any, NamedTuple
 
+import gymnasium as gym
 import numpy as np
 import torch as th
 
 from tw_envs import ChoiceSpace, Demonstrations
+from tw_envs.common.checks import UsageError
 
-from .estimator import SarsaEstimator, phi
-from .vectors import Vectors
+from ..algorithms.sarsa import SarsaEstimator, phi
+from ..networks.vectors import Vectors
 
 
 class LinearReward(NamedTuple):
@@ -19,11 +21,16 @@ class LinearReward(NamedTuple):
         return phis @ self.theta
 
 
-def fit_reward(env: Any, demonstrations: Demonstrations, estimator: SarsaEstimator) -> LinearReward:
-    """`env` must be the game of choices that the demonstrations came from: each candidate is tried in it."""
+def fit_reward(env: gym.Env, demonstrations: Demonstrations, estimator: SarsaEstimator) -> LinearReward:
+    """SCIRL's linear reward, under which the expert's actions have the best feature expectations.
+
+    :param env: The game of choices that the demonstrations came from. Each candidate is tried in it.
+    :param demonstrations: The expert's episodes.
+    :param estimator: Of mu, fitted to those episodes.
+    """
     env = env.unwrapped
     if not isinstance(env.action_space, ChoiceSpace):
-        raise ValueError("SCIRL classifies among candidates: use TW/QuestChoice-v0.")
+        raise UsageError("SCIRL classifies among candidates: use a game of choices, such as TW/QuestChoice-v0.")
     table = [
         _action_expectations(env, int(game), episode, turn, estimator)
         for game, episode in zip(demonstrations.games, demonstrations, strict=True)

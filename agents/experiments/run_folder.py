@@ -7,7 +7,6 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-import torch as th
 from safetensors import SafetensorError
 from safetensors.torch import load as load_tensors
 from safetensors.torch import save as dump_tensors
@@ -28,7 +27,7 @@ _PACKAGES = ("tw-envs", "gymnasium", "textworld", "stable-baselines3", "sb3-cont
 
 
 def save(folder: Path, settings: Settings, model: BaseAlgorithm, answerer: Answerer | None, **notes: Any) -> None:
-    weights = _networks(model, answerer).state_dict()
+    weights = {_stored_name(name): value for name, value in model.policy.state_dict().items()}
     record = {
         "format": FORMAT,
         "settings": asdict(settings),
@@ -82,13 +81,14 @@ def read_record(folder: Path) -> tuple[Settings, dict[str, Any]]:
 
 def load_weights(folder: Path, model: BaseAlgorithm, answerer: Answerer | None) -> None:
     try:
-        _networks(model, answerer).load_state_dict(load_tensors((folder / WEIGHTS).read_bytes()))
+        stored = load_tensors((folder / WEIGHTS).read_bytes())
+        model.policy.load_state_dict({name.removeprefix("policy."): value for name, value in stored.items()})
     except (OSError, SafetensorError, RuntimeError) as error:
         raise _damaged(folder / WEIGHTS, error) from error
 
 
-def _networks(model: BaseAlgorithm, answerer: Answerer | None) -> th.nn.Module:
-    return th.nn.ModuleDict({"policy": model.policy, **({"answerer": answerer.network} if answerer else {})})
+def _stored_name(name: str) -> str:
+    return name if name.startswith("answerer.") else f"policy.{name}"
 
 
 def _damaged(file: Path, error: Exception) -> ValueError:

@@ -16,8 +16,10 @@ from .reading import Encoder, Inputs, Mentions, Reading, sequence_positions
 ENCODERS: dict[str, type[Encoder]] = {"compact": TextExtractor, "lstm": LstmExtractor, "qanet": QANetExtractor}
 
 
-class Thought(NamedTuple):
-    latent: th.Tensor  # (steps, width)
+class Latent(NamedTuple):
+    """What the body gives the heads."""
+
+    shared: th.Tensor  # (steps, width): the shared layer
     mentions: Mentions | None
     inputs: Inputs
     hidden: th.Tensor  # (sequences, 2 * memory): the memory afterwards, for sequences of equal length
@@ -44,20 +46,21 @@ class Body(nn.Module):
         self.lstm = nn.LSTM(width, memory) if memory else None
         self.from_memory = nn.Linear(memory, width) if memory else None
 
-    def forward(self, inputs: Inputs) -> Thought:
-        summary, mentions = self._read(inputs)
+    def forward(self, inputs: Inputs) -> Latent:
+        summary, mentions = self.read(inputs)
         latent = self.shared(summary)
         if self.from_trail is not None:
             latent = latent + self.from_trail(inputs["trail"].flatten(1))
         latent = latent.relu()
         if self.lstm is None or self.from_memory is None:
-            return Thought(latent, mentions, inputs, latent.new_zeros((len(latent), 0)))
+            return Latent(latent, mentions, inputs, latent.new_zeros((len(latent), 0)))
         recalled, hidden = _run_sequences(self.lstm, latent, inputs)
-        return Thought(latent + self.from_memory(recalled), mentions, inputs, hidden)
+        return Latent(latent + self.from_memory(recalled), mentions, inputs, hidden)
 
-    def _read(self, inputs: Inputs) -> Reading:
-        if isinstance(self.encoder, Encoder):
-            return self.encoder.read(inputs)
+    def read(self, inputs: Inputs, encoder: BaseFeaturesExtractor | None = None) -> Reading:
+        encoder = encoder or self.encoder
+        if isinstance(encoder, Encoder):
+            return encoder.read(inputs)
         # A user's own extractor gets what SB3 would give it.
         assert isinstance(self._observation_space, spaces.Dict)
         observation = {
@@ -65,7 +68,7 @@ class Body(nn.Module):
             for key, space in self._observation_space.items()
             if space.shape
         }
-        return Reading(self.encoder(preprocess_obs(observation, self._observation_space)))
+        return Reading(encoder(preprocess_obs(observation, self._observation_space)))
 
 
 def _run_sequences(lstm: nn.LSTM, steps: th.Tensor, inputs: Inputs) -> tuple[th.Tensor, th.Tensor]:

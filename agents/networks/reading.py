@@ -2,13 +2,16 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
+import numpy as np
 import torch as th
 from gymnasium import spaces
+from numpy.typing import NDArray
 from stable_baselines3.common.torch_layers import BaseFeaturesExtractor
 
 from tw_envs import TextSpace, Vocabulary
+from tw_envs.common.checks import UsageError
 
 Inputs = dict[str, th.Tensor]
 
@@ -47,11 +50,27 @@ class Encoder(BaseFeaturesExtractor, ABC):
 def vocabulary_of(observation_space: spaces.Space) -> Vocabulary:
     text = observation_space.get("text") if isinstance(observation_space, spaces.Dict) else None
     if not isinstance(text, TextSpace):
-        raise ValueError(
-            f"The observation space {observation_space} is not that of a tw-envs game: "
-            "make the env with gym.make('tw_envs:TW/...'), and keep its observations as they are."
+        raise UsageError(
+            f"The observation space {observation_space} does not hold a tw-envs game's rows of token ids: leave out "
+            "any wrapper that stacks, flattens or rescales observations. For a history, give the policy `memory`."
         )
     return text.vocabulary
+
+
+def as_tensors(arrays: dict[str, NDArray[Any]], device: th.device) -> Inputs:
+    """Apple's GPUs have no float64, and no network here wants it."""
+    return {
+        key: th.as_tensor(array.astype(np.float32) if array.dtype == np.float64 else array, device=device)
+        for key, array in arrays.items()
+    }
+
+
+def require_finite(values: th.Tensor, what: str) -> None:
+    if not values.isfinite().all():
+        raise UsageError(
+            f"The network's {what} is not finite, so its training has diverged: "
+            "lower the learning rate or the rewards, and train it again."
+        )
 
 
 def membership(vocabulary: Vocabulary, *groups: str) -> th.Tensor:
@@ -72,8 +91,13 @@ def shared_rows(vocabulary: Vocabulary, *groups: str) -> th.Tensor:
 
 def trimmed(tokens: th.Tensor) -> th.Tensor:
     """Token ids, cut to the batch's longest text. SB3 hands them over as floats."""
-    length = int(th.count_nonzero(tokens.amax(0)))
-    return tokens[:, : max(length, 1)].long()
+    tokens = tokens[:, : max(int(th.count_nonzero(tokens.amax(0))), 1)]
+    if tokens.dim() != 2 or (tokens.is_floating_point() and tokens.frac().any()):
+        raise UsageError(
+            "These observations are not rows of token ids: leave out any wrapper that stacks or rescales them, "
+            "and give VecNormalize norm_obs=False."
+        )
+    return tokens.long()
 
 
 def sequence_positions(first: th.Tensor) -> tuple[th.Tensor, th.Tensor, th.Tensor]:

@@ -1,72 +1,99 @@
 """The actor-critic policy, for our policy learners and for stock PPO and A2C."""
 
-from typing import Any
+from collections.abc import Mapping
+from functools import partial
+from typing import Any, Literal
 
 import torch as th
 from gymnasium import spaces
 from stable_baselines3.common.policies import ActorCriticPolicy
-from stable_baselines3.common.type_aliases import Schedule
+from stable_baselines3.common.type_aliases import PyTorchObs, Schedule
 from torch import nn
 
-from tw_envs.common.checks import one_of
+from tw_envs.common.checks import UsageError, check_arguments, checked
 
-from ..expectations.auxiliary import FeatureLoss
-from ..networks.body import Thought
-from ..networks.heads.words import PolicyHeads
-from .base import NetworkPolicy
+from ..networks.body import Latent
+from ..networks.heads.words import Condition, PolicyHeads
+from .auxiliary_loss import AuxiliaryLoss
+from .base import NetworkPolicy, checked_policy_kwargs
+from .distribution import CommandDistribution
 
 
 class WordPolicy(NetworkPolicy, ActorCriticPolicy):
     """Word heads and a value head on one shared layer. It obeys the observation's `action_mask`.
 
-    condition: what a head reads of the one before: "sample" (the drawn word), "logits" (the paper) or "none".
-    feature_expectations: the arguments of `tw_agents.feature_expectations`, which sets it.
-    The other options are `NetworkPolicy`'s.
+    :param observation_space: That of a tw-envs game.
+    :param action_space: That of a tw-envs game.
+    :param lr_schedule: The learning rate, by the share of training that is left.
+    :param condition: What a head reads of the one before: "sample" (the drawn word), "logits" (the paper) or "none".
+    :param feature_expectations: The arguments of `tw_agents.feature_expectations`, which sets it.
+    :param use_sde: SB3 passes it. It is for continuous actions, so it must be false.
+    :param network_options: The options of `NetworkPolicy`: `encoder`, `width`, `memory`, `trail` and more.
     """
 
+    @checked
     def __init__(
         self,
         observation_space: spaces.Space,
         action_space: spaces.Space,
         lr_schedule: Schedule,
-        condition: str = "sample",
-        feature_expectations: dict[str, Any] | None = None,
-        use_sde: bool = False,
-        **network_options: Any,
+        condition: Condition = "sample",
+        feature_expectations: Mapping[str, object] | None = None,
+        use_sde: Literal[False] = False,
+        **network_options: object,
     ) -> None:
-        self.use_sde = one_of("use_sde", use_sde, [False])
-        super().__init__(observation_space, action_space, **network_options)
+        super().__init__(observation_space, action_space, **checked_policy_kwargs(WordPolicy, network_options))
+        self.use_sde = use_sde
         width = self.body.width
         self.heads = PolicyHeads(self.action_space, self.vocabulary, width, self.body.mention_dim, condition)
         if self.plain_heads:
             self.make_heads_plain(self.heads.layers, self.heads.words)
         self.critic = nn.Sequential(nn.Linear(width, width), nn.ReLU(), nn.Linear(width, 1))
         self._feature_options = feature_expectations
-        self.feature_loss = None if feature_expectations is None else FeatureLoss(width, **feature_expectations)
+        self.feature_loss: Any = None
+        if feature_expectations is not None:
+            from ..expectations.loss import FeatureExpectationLoss  # which builds on this package
+
+            options = check_arguments(FeatureExpectationLoss, feature_expectations)
+            self.feature_loss = self._make_loss(partial(FeatureExpectationLoss, **options))
         self.make_optimizer(lr_schedule)
 
-    def choose(self, thought: Thought, mask: th.Tensor, deterministic: bool) -> th.Tensor:
-        return self.heads(thought, mask, deterministic=deterministic).actions
+    def all_losses(self) -> list[AuxiliaryLoss]:
+        return super().all_losses() + ([] if self.feature_loss is None else [self.feature_loss])
 
-    def forward(self, obs: Any, deterministic: bool = False) -> tuple[th.Tensor, th.Tensor, th.Tensor]:
-        thought = self.think(obs)
-        choice = self.heads(thought, obs["action_mask"], deterministic=deterministic)
-        return self.for_env(choice.actions), self.critic(thought.latent), choice.log_prob
+    def choose(self, latent: Latent, mask: th.Tensor, deterministic: bool) -> th.Tensor:
+        return self.heads(latent, mask, deterministic=deterministic).actions
 
-    def evaluate_actions(self, obs: Any, actions: th.Tensor) -> tuple[th.Tensor, th.Tensor, th.Tensor]:
-        thought = self.think(obs)
-        choice = self.heads(thought, obs["action_mask"], actions.long().view(len(actions), -1))
-        log_prob = choice.log_prob if self.feature_loss is None else self.feature_loss.add_to(choice.log_prob, self)
-        return self.critic(thought.latent), log_prob, choice.entropy
+    def forward(self, obs: PyTorchObs, deterministic: bool = False) -> tuple[th.Tensor, th.Tensor, th.Tensor]:
+        """Actions, values and log-probabilities for a batch of observations."""
+        assert isinstance(obs, dict)
+        latent = self.extract_latent(obs)
+        choice = self.heads(latent, obs["action_mask"], deterministic=deterministic)
+        return self.for_env(choice.actions), self.critic(latent.shared), choice.log_prob
 
-    def predict_values(self, obs: Any) -> th.Tensor:
-        return self.critic(self.think(obs).latent)
+    def evaluate_actions(self, obs: PyTorchObs, actions: th.Tensor) -> tuple[th.Tensor, th.Tensor, th.Tensor]:
+        """Values, and the log-probability and entropy of the given actions."""
+        assert isinstance(obs, dict)
+        latent = self.extract_latent(obs)
+        choice = self.heads(latent, obs["action_mask"], actions.long().view(len(actions), -1))
+        log_prob = choice.log_prob
+        if log_prob.requires_grad and not self.learner_adds_losses:
+            if len(self.auxiliary_losses):
+                log_prob.register_hook(_refuse_to_drop_losses)
+            if self.feature_loss is not None:
+                log_prob = self.feature_loss.stock_adapter.add_to(log_prob, self)
+        return self.critic(latent.shared), log_prob, choice.entropy
 
-    def get_distribution(self, obs: Any) -> Any:
-        raise NotImplementedError(
-            "Each word's distribution can depend on the word before it, so there is no one distribution: "
-            "use evaluate_actions(obs, actions) for log-probabilities, and forward(obs) to sample."
-        )
+    def predict_values(self, obs: PyTorchObs) -> th.Tensor:
+        """The critic's value of each observation."""
+        assert isinstance(obs, dict)
+        return self.critic(self.extract_latent(obs).shared)
+
+    def get_distribution(self, obs: PyTorchObs) -> CommandDistribution:
+        """The distribution over commands for a batch of observations."""
+        assert isinstance(obs, dict)
+        shape = self.action_space.shape or ()
+        return CommandDistribution(self.heads, self.extract_latent(obs), obs["action_mask"], shape)
 
     def _get_constructor_parameters(self) -> dict[str, Any]:
         return {
@@ -74,3 +101,7 @@ class WordPolicy(NetworkPolicy, ActorCriticPolicy):
             "condition": self.heads.condition,
             "feature_expectations": self._feature_options,
         }
+
+
+def _refuse_to_drop_losses(gradient: th.Tensor) -> None:
+    raise UsageError("This learner would leave out the auxiliary losses: use tw_agents.WordPPO, REINFORCE or WordDQN.")

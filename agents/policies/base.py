@@ -1,8 +1,8 @@
-"""What the actor-critic and the Q policy share: their body, their memory and `predict`."""
+"""What the actor-critic and the Q policy share: their body, their recurrent state and `predict`."""
 
 from abc import abstractmethod
-from collections.abc import Iterable
-from typing import Any, NamedTuple
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Annotated, Any, NamedTuple
 
 import numpy as np
 import torch as th
@@ -10,84 +10,148 @@ from gymnasium import spaces
 from numpy.typing import NDArray
 from stable_baselines3.common.policies import BasePolicy
 from stable_baselines3.common.torch_layers import BaseFeaturesExtractor
-from stable_baselines3.common.type_aliases import Schedule
+from stable_baselines3.common.type_aliases import PyTorchObs, Schedule
 
 from tw_envs import ActionSpace
-from tw_envs.common.checks import one_of, whole_number
+from tw_envs.common.checks import Among, UsageError, check_arguments, checked, refusal
 
 from ..buffers.episodes import Arrays
-from ..networks.body import ENCODERS, Body, Thought
-from ..networks.reading import Inputs, vocabulary_of
+from ..networks.answer import AnswerNetwork
+from ..networks.body import ENCODERS, Body, Latent
+from ..networks.reading import Inputs, as_tensors, vocabulary_of
+from ..networks.sizes import OptionalWidth, Width
 from ..networks.trail import Tally, Trail
+from .auxiliary_loss import AuxiliaryLoss, MakeLoss
 
-State = tuple[NDArray[Any], ...]  # the LSTM's memory, then the trail's tally; a row for each env
+State = tuple[NDArray[np.generic], ...]  # the LSTM's memory, then the trail's tally; a row for each env
+
+_NO_LAYERS = "the shared layer is one ReLU layer of `width` units, and deeper ones go in a `features_extractor_class`"
+# What SB3's own policies take or have and ours do not, with what to do instead.
+_IN_PLACE_OF = {
+    "net_arch": _NO_LAYERS,
+    "activation_fn": _NO_LAYERS,
+    "share_features_extractor": "all heads share one encoder",
+    "ortho_init": "layers keep torch's initial weights, or Xavier's with `plain_heads`",
+    "mlp_extractor": "`extract_latent(obs).shared` gives the shared layer",
+    "action_net": "`get_distribution(obs)` gives the actions' probabilities",
+    "value_net": "`predict_values(obs)` gives the values",
+    "q_net": "`policy.q_values(policy(obs))` gives a Q-value for each word",
+}
 
 
-class Perception(NamedTuple):
-    inputs: Arrays  # the observations, with what the agent remembered before them
+class RecurrentInputs(NamedTuple):
+    inputs: Arrays  # the observations, with the `hidden` state and the `trail` that the agent brings to them
     tally: State
 
 
-def as_batch(observation: Any) -> tuple[Arrays, bool]:
+def as_batch(observation: object) -> tuple[Arrays, bool]:
     """What `predict` was given, with a row for each env; and whether it had rows already."""
     if not isinstance(observation, dict):
-        raise ValueError(
+        raise UsageError(
             f"predict takes the observation, a dict, and got a {type(observation).__name__}: "
             "Gymnasium's reset gives a pair, as in `observation, info = env.reset()`."
         )
     return {key: np.atleast_2d(part) for key, part in observation.items()}, np.ndim(observation["text"]) == 2
 
 
-class NetworkPolicy(BasePolicy):
-    """The options of both policies, given through `policy_kwargs`.
+def checked_policy_kwargs(policy_class: type, given: Mapping[str, object]) -> dict[str, Any]:
+    """Refuses what the policy does not take, and says what to do in place of SB3's usual options."""
+    for name in given.keys() & _IN_PLACE_OF.keys():
+        raise refusal(name, given[name], f"leave it out, since {_IN_PLACE_OF[name]}")
+    supplied = ["observation_space", "action_space", "lr_schedule"]
+    return check_arguments(policy_class, given, kind="policy option", without=supplied)
 
-    encoder: "compact", "lstm" or "qanet". `features_extractor_class` puts one's own in its place.
-    width: units of the shared layer.
-    memory: units of an LSTM over the episode's steps, or 0 for none.
-    trail: also read a tally of the words used in each place so far.
-    plain_heads: heads read the shared layer directly, with Xavier weights, as in Yuan et al. (2018).
+
+class NetworkPolicy(BasePolicy):
+    """The options that `WordPolicy` and `WordQPolicy` share, given through `policy_kwargs`.
+
+    :param observation_space: That of a tw-envs game.
+    :param action_space: That of a tw-envs game.
+    :param encoder: "compact", or the papers' "lstm" or "qanet".
+    :param width: Units of the shared layer.
+    :param memory: Units of an LSTM over the episode's steps, or 0 for none.
+    :param trail: Also read a tally of the words used in each place so far.
+    :param plain_heads: Heads read the shared layer directly, with Xavier weights, as in Yuan et al. (2018).
+    :param features_extractor_class: An encoder of one's own, in place of `encoder`.
+    :param features_extractor_kwargs: The encoder's arguments.
+    :param optimizer_class: A torch optimiser.
+    :param optimizer_kwargs: Its arguments. Adam keeps torch's `eps` of 1e-8, where SB3's actor-critics set 1e-5.
+    :param auxiliary_losses: Set by the learner's argument of that name.
+    :param answerer: The arguments of the network that fills the answer slot. `Answerer` sets it.
     """
 
     action_space: ActionSpace
+    answerer: AnswerNetwork | None
+    learner_adds_losses = False  # stock learners have no hook for auxiliary losses
 
+    @checked
     def __init__(
         self,
         observation_space: spaces.Space,
         action_space: spaces.Space,
         *,
-        encoder: str = "compact",
-        width: int = 64,
-        memory: int = 0,
+        encoder: Annotated[str, Among(ENCODERS)] = "compact",
+        width: Width = 64,
+        memory: OptionalWidth = 0,
         trail: bool = False,
         plain_heads: bool = False,
         features_extractor_class: type[BaseFeaturesExtractor] | None = None,
-        features_extractor_kwargs: dict[str, Any] | None = None,
+        features_extractor_kwargs: Mapping[str, object] | None = None,
         optimizer_class: type[th.optim.Optimizer] = th.optim.Adam,
-        optimizer_kwargs: dict[str, Any] | None = None,
+        optimizer_kwargs: Mapping[str, object] | None = None,
+        auxiliary_losses: Sequence[MakeLoss] = (),
+        answerer: Mapping[str, object] | None = None,
     ) -> None:
         vocabulary = vocabulary_of(observation_space)
         if not isinstance(action_space, ActionSpace):
-            raise ValueError(
+            raise UsageError(
                 f"The action space {action_space} is not that of a tw-envs game: keep its actions as they are."
             )
+        extractor = features_extractor_class or ENCODERS[encoder]
         # Not super(): ActorCriticPolicy would build networks that are never used.
         BasePolicy.__init__(
             self,
             observation_space,
             action_space,
-            features_extractor_class or ENCODERS[one_of("encoder", encoder, ENCODERS)],
-            features_extractor_kwargs,
+            extractor,
+            check_arguments(
+                extractor, features_extractor_kwargs or {}, kind="encoder option", without=["observation_space"]
+            ),
             optimizer_class=optimizer_class,
-            optimizer_kwargs=optimizer_kwargs,
+            optimizer_kwargs=check_arguments(
+                optimizer_class, optimizer_kwargs or {}, kind="optimizer option", without=["params"]
+            ),
         )
-        self.vocabulary = vocabulary
-        self.memory = whole_number("memory", memory, 0)
-        self.plain_heads = plain_heads
+        self.vocabulary, self.memory, self.plain_heads = vocabulary, memory, plain_heads
         self.trail = Trail(vocabulary) if trail else None
         trail_size = int(np.prod(self.trail.shape)) if self.trail else 0
-        self.body = Body(
-            observation_space, self.make_features_extractor(), whole_number("width", width, 1), memory, trail_size
-        )
+        self.body = Body(observation_space, self.make_features_extractor(), width, memory, trail_size)
+        del self.features_extractor  # `__getattr__` gives the body's, which is stored under that name alone
+        self._loss_makers = list(auxiliary_losses)
+        self.auxiliary_losses = th.nn.ModuleList(map(self._make_loss, auxiliary_losses))
+        self.answerer = None if answerer is None else AnswerNetwork(observation_space, action_space, **answerer)  # type: ignore[arg-type]
+
+    def __getattr__(self, name: str) -> Any:
+        if name in ("features_extractor", "pi_features_extractor", "vf_features_extractor"):
+            return self.body.encoder
+        if name in _IN_PLACE_OF:
+            raise AttributeError(f"{type(self).__name__} has no {name}: {_IN_PLACE_OF[name]}.")
+        return super().__getattr__(name)
+
+    def _make_loss(self, make: MakeLoss) -> AuxiliaryLoss:
+        if isinstance(make, th.nn.Module):
+            raise refusal(
+                "auxiliary_losses", [type(make).__name__ + "(...)"], "give the class, which the policy builds"
+            )
+        with th.random.fork_rng(devices=[]):  # so that the other layers start as they would without it
+            loss = make(self.observation_space, self.action_space, self.body.width)
+        if not isinstance(loss, AuxiliaryLoss) or loss.reads not in ("steps", "episodes"):
+            raise refusal("auxiliary_losses", make, "give a subclass of AuxiliaryLoss that reads 'steps' or 'episodes'")
+        return loss
+
+    def all_losses(self) -> list[AuxiliaryLoss]:
+        """Every auxiliary loss that the policy holds."""
+        return [loss for loss in self.auxiliary_losses if isinstance(loss, AuxiliaryLoss)]
 
     def make_heads_plain(self, layers: th.nn.ModuleList, heads: Iterable[Any]) -> None:
         """Drop each head's own hidden layer. The LSTM encoder's faint features need the larger weights."""
@@ -101,33 +165,43 @@ class NetworkPolicy(BasePolicy):
         options = {"lr": lr_schedule(1), **self.optimizer_kwargs}
         if self.optimizer_class is th.optim.Adam:
             options.setdefault("fused", True)  # our networks have many small tensors
-        self.optimizer = self.optimizer_class(self.parameters(), **options)
+        trained = [weight for name, weight in self.named_parameters() if not name.startswith("answerer.")]
+        self.optimizer = self.optimizer_class(trained, **options)
 
     @abstractmethod
-    def choose(self, thought: Thought, mask: th.Tensor, deterministic: bool) -> th.Tensor: ...
+    def choose(self, latent: Latent, mask: th.Tensor, deterministic: bool) -> th.Tensor:
+        """Actions for a batch, with a column for each slot."""
 
-    def think(self, inputs: Inputs) -> Thought:
+    def extract_features(self, obs: PyTorchObs, features_extractor: BaseFeaturesExtractor | None = None) -> th.Tensor:
+        """What the encoder makes of a batch of observations, before the shared layer."""
+        assert isinstance(obs, dict)
+        return self.body.read(obs, features_extractor).summary
+
+    def extract_latent(self, inputs: Inputs) -> Latent:
+        """The shared layer for a batch of steps. `Body` says what a recurrent policy needs beside observations."""
         if (self.memory and not {"hidden", "first"} & inputs.keys()) or (self.trail and "trail" not in inputs):
-            raise ValueError(
-                "This learner does not carry a policy's memory: train `memory` and `trail` with "
-                "tw_agents.WordPPO, REINFORCE or WordDQN."
+            raise UsageError(
+                "This policy has a recurrent state, which only `predict` and our learners carry: train `memory` and "
+                "`trail` with tw_agents.WordPPO, REINFORCE or WordDQN."
             )
         return self.body(inputs)
 
-    def perceive(self, observations: Arrays, state: State | None, starts: NDArray[np.bool_] | None) -> Perception:
-        """Bring the memory up to these observations, clearing it where an episode starts. `state` is unchanged."""
+    def with_state(
+        self, observations: Arrays, state: State | None, episode_starts: NDArray[np.bool_] | None
+    ) -> RecurrentInputs:
+        """Bring the state up to these observations, clearing it where an episode starts. `state` is unchanged."""
         inputs, n_envs = dict(observations), len(observations["text"])
         if state is None:
             state = (np.zeros((n_envs, 2 * self.memory), np.float32), *(self.trail.blank(n_envs) if self.trail else ()))
         hidden, *tally = (np.array(part) for part in state)
-        if starts is not None and (self.memory or self.trail):
+        if episode_starts is not None and (self.memory or self.trail):
             for part in (hidden, *tally):
-                part[np.asarray(starts, np.bool_).reshape(n_envs)] = 0
+                part[np.asarray(episode_starts, np.bool_).reshape(n_envs)] = 0
         if self.memory:
             inputs["hidden"] = hidden
         if self.trail:
-            inputs["trail"] = self.trail.advance(Tally(*tally), observations["text"])
-        return Perception(inputs, tuple(tally))
+            inputs["trail"] = self.trail.advance(Tally(*tally), observations["text"])  # type: ignore[arg-type]
+        return RecurrentInputs(inputs, tuple(tally))
 
     def with_trail(self, episode: Arrays) -> Arrays:
         """Someone else's episode, with the trail that this policy would have kept of it."""
@@ -141,32 +215,45 @@ class NetworkPolicy(BasePolicy):
         return actions.reshape(-1, *(self.action_space.shape or ()))
 
     def as_tensors(self, arrays: Arrays) -> Inputs:
-        device = self.device
-        return {key: th.as_tensor(array, device=device) for key, array in arrays.items()}
+        return as_tensors(arrays, self.device)
 
     @th.no_grad()
-    def consider(self, perception: Perception) -> tuple[Thought, th.Tensor, State]:
-        """One step of thought, with the action mask and the state that it leaves."""
-        inputs = self.as_tensors(perception.inputs)
-        thought = self.think(inputs)
-        return thought, inputs["action_mask"], (thought.hidden.cpu().numpy(), *perception.tally)
+    def forward_step(
+        self, step: RecurrentInputs, envs: NDArray[np.bool_] | slice = slice(None)
+    ) -> tuple[Latent, th.Tensor, State]:
+        """The shared layer and action mask of these envs, and the state that the step leaves in all."""
+        inputs = self.as_tensors({key: part[envs] for key, part in step.inputs.items()})
+        latent = self.extract_latent(inputs)
+        hidden = np.zeros((len(step.inputs["text"]), 2 * self.memory), np.float32)
+        hidden[envs] = latent.hidden.cpu().numpy()
+        return latent, inputs["action_mask"], (hidden, *step.tally)
+
+    think, perceive, consider = extract_latent, with_state, forward_step  # their names in release 0.1
 
     @th.no_grad()
     def predict(
         self,
-        observation: NDArray[Any] | Arrays,
+        observation: NDArray[np.generic] | Arrays,
         state: State | None = None,
-        episode_start: NDArray[Any] | None = None,
+        episode_start: NDArray[np.bool_] | None = None,
         deterministic: bool = False,
-    ) -> tuple[NDArray[Any], State | None]:
+    ) -> tuple[NDArray[np.int64], State | None]:
+        """As SB3's `predict`. Pass the state back in, with `episode_start`, if the policy has memory or a trail."""
         observations, is_batch = as_batch(observation)
         self.set_training_mode(False)
-        thought, mask, state = self.consider(self.perceive(observations, state, episode_start))
-        actions = self.for_env(self.choose(thought, mask, deterministic).cpu().numpy())
+        latent, mask, state = self.forward_step(self.with_state(observations, state, episode_start))
+        actions = self.for_env(self.choose(latent, mask, deterministic).cpu().numpy())
+        if self.answerer is not None:
+            actions = self.answerer.fill(actions, observations)
         return actions if is_batch else actions[0], state if self.memory or self.trail else None
 
-    def _predict(self, observation: Any, deterministic: bool = False) -> th.Tensor:
-        return self.for_env(self.choose(self.think(observation), observation["action_mask"], deterministic))
+    def _predict(self, observation: PyTorchObs, deterministic: bool = False) -> th.Tensor:
+        assert isinstance(observation, dict)
+        actions = self.choose(self.extract_latent(observation), observation["action_mask"], deterministic)
+        if self.answerer is not None:
+            arrays = {key: part.cpu().numpy() for key, part in observation.items()}
+            actions = actions.new_tensor(self.answerer.fill(actions.cpu().numpy(), arrays))
+        return self.for_env(actions)
 
     def set_training_mode(self, mode: bool) -> None:
         if mode != self.training:  # walking every module on each step would cost a tenth of it
@@ -185,4 +272,6 @@ class NetworkPolicy(BasePolicy):
             "features_extractor_kwargs": self.features_extractor_kwargs,
             "optimizer_class": self.optimizer_class,
             "optimizer_kwargs": self.optimizer_kwargs,
+            "auxiliary_losses": self._loss_makers,
+            "answerer": None if self.answerer is None else self.answerer.options,
         }

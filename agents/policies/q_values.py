@@ -7,25 +7,36 @@ from gymnasium import spaces
 from stable_baselines3.common.type_aliases import Schedule
 from torch import nn
 
-from tw_envs.common.checks import whole_number
+from tw_envs.common.checks import checked, refusal
 
-from ..networks.body import Thought
+from ..networks.body import Latent
 from ..networks.heads.noisy import NoisyLinear
 from ..networks.heads.words import draw, make_heads
-from ..networks.reading import MASKED, MakeLinear
-from .base import NetworkPolicy
+from ..networks.reading import MASKED, MakeLinear, require_finite
+from ..networks.sizes import Atoms
+from .base import NetworkPolicy, checked_policy_kwargs
 
 
 class WordQPolicy(NetworkPolicy):
     """The policy of `WordDQN`, which passes on `dueling`, `noisy`, `atoms` and `value_range`.
 
     Playing deterministically takes each slot's best word on offer. Otherwise each word is drawn from a
-    softmax of the Q-values over `temperature`. The other options are `NetworkPolicy`'s.
+    softmax of the Q-values over `temperature`.
+
+    :param observation_space: That of a tw-envs game.
+    :param action_space: That of a tw-envs game.
+    :param lr_schedule: The learning rate, by the share of training that is left.
+    :param dueling: Add a state's value to each word's advantage.
+    :param noisy: Give the heads noisy layers.
+    :param atoms: With more than 1, learn a distribution over this many values.
+    :param value_range: The lowest and highest of those values.
+    :param network_options: The options of `NetworkPolicy`: `encoder`, `width`, `memory`, `trail` and more.
     """
 
     support: th.Tensor
     temperature: th.Tensor
 
+    @checked
     def __init__(
         self,
         observation_space: spaces.Space,
@@ -33,13 +44,15 @@ class WordQPolicy(NetworkPolicy):
         lr_schedule: Schedule,
         dueling: bool = False,
         noisy: bool = False,
-        atoms: int = 1,
+        atoms: Atoms = 1,
         value_range: tuple[float, float] = (-10.0, 10.0),
-        **network_options: Any,
+        **network_options: object,
     ) -> None:
-        super().__init__(observation_space, action_space, **network_options)
+        if value_range[0] >= value_range[1]:
+            raise refusal("value_range", value_range, "give the lowest value, and then a higher one")
+        super().__init__(observation_space, action_space, **checked_policy_kwargs(WordQPolicy, network_options))
         self._options = {"dueling": dueling, "noisy": noisy, "atoms": atoms, "value_range": value_range}
-        self.atoms = whole_number("atoms", atoms, 1)
+        self.atoms = atoms
         self.register_buffer("support", th.linspace(*value_range, atoms), persistent=False)
         self.register_buffer("temperature", th.tensor(0.05))
         linear: MakeLinear = NoisyLinear if noisy else nn.Linear
@@ -53,22 +66,23 @@ class WordQPolicy(NetworkPolicy):
         self.state_value = nn.Sequential(linear(width, width), nn.ReLU(), linear(width, atoms)) if dueling else None
         self.make_optimizer(lr_schedule)
 
-    def outputs(self, thought: Thought, mask: th.Tensor) -> th.Tensor:
+    def outputs(self, latent: Latent, mask: th.Tensor) -> th.Tensor:
         """(steps, words of all slots, atoms): Q-values, or with several atoms the logits of their distributions."""
-        slots = [
-            head(layer(thought.latent).relu(), thought) for layer, head in zip(self.layers, self.heads, strict=True)
-        ]
+        slots = [head(layer(latent.shared).relu(), latent) for layer, head in zip(self.layers, self.heads, strict=True)]
         if self.state_value is not None:
-            value = self.state_value(thought.latent).unsqueeze(1)
+            value = self.state_value(latent.shared).unsqueeze(1)
             offered = [mask[:, columns, None] != 0 for columns in self.action_space.columns]
             slots = [duel(value, advantages, each) for advantages, each in zip(slots, offered, strict=True)]
         return th.cat(slots, 1)
 
     def forward(self, inputs: dict[str, th.Tensor]) -> th.Tensor:
-        return self.outputs(self.think(inputs), inputs["action_mask"])
+        return self.outputs(self.extract_latent(inputs), inputs["action_mask"])
 
     def q_values(self, outputs: th.Tensor) -> th.Tensor:
-        return outputs.squeeze(2) if self.atoms == 1 else outputs.softmax(2) @ self.support
+        """(steps, words of all slots), from what the policy gives when it is called."""
+        values = outputs.squeeze(2) if self.atoms == 1 else outputs.softmax(2) @ self.support
+        require_finite(values.sum(), "output")
+        return values
 
     def best_words(self, scores: th.Tensor, mask: th.Tensor) -> th.Tensor:
         scores = scores.masked_fill(mask == 0, MASKED)
@@ -80,8 +94,8 @@ class WordQPolicy(NetworkPolicy):
         of_words = outputs.take_along_dim((actions + offsets).unsqueeze(2), 1)
         return (of_words if self.atoms == 1 else of_words.softmax(2)).mean(1)
 
-    def choose(self, thought: Thought, mask: th.Tensor, deterministic: bool) -> th.Tensor:
-        q_values = self.q_values(self.outputs(thought, mask))
+    def choose(self, latent: Latent, mask: th.Tensor, deterministic: bool) -> th.Tensor:
+        q_values = self.q_values(self.outputs(latent, mask))
         if deterministic:
             return self.best_words(q_values, mask)
         logits = (q_values / self.temperature).masked_fill(mask == 0, MASKED)

@@ -15,6 +15,9 @@ TERMS = (*_ANY_GAME, *Progress._fields, "informed")
 class ShapedReward(VecEnvWrapper):
     """The reward becomes a sum of terms with the given weights. Observations are untouched.
 
+    :param venv: The games to train on.
+    :param weights: A weight for any of the terms below.
+
     game: the game's own reward. Its weight is 1 unless given; the others' is 0.
     success, failure: the episode ends with `is_success` true, or false.
     The rest are for QAit:

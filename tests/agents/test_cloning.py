@@ -11,10 +11,10 @@ from stable_baselines3 import PPO
 import tw_agents
 import tw_envs
 from tw_agents.algorithms.cloning import cloning_losses
+from tw_agents.algorithms.sarsa import exact_mu, phi
 from tw_agents.buffers.episodes import join
 from tw_agents.cli import main
 from tw_agents.expectations import aliasing
-from tw_agents.expectations.estimator import exact_mu, phi
 from tw_agents.expectations.scirl import classify
 
 TINY = {"width": 24, "vector_dim": 12}
@@ -129,7 +129,7 @@ def test_the_loss_changes_the_encoders_gradient_under_stock_ppo_but_not_at_weigh
 @pytest.mark.parametrize("env_id", BUILT_IN)
 @pytest.mark.parametrize("source", ["rollouts", "demonstrations"])
 def test_the_loss_is_logged_by_every_policy_learner_on_every_game(env_id, source, monkeypatch, tmp_path):
-    monkeypatch.setattr("tw_agents.expectations.auxiliary._DEMONSTRATED_EPISODES", 5)
+    monkeypatch.setattr("tw_agents.expectations.loss._DEMONSTRATED_EPISODES", 5)
     envs, rollouts = tw_agents.make_vec_env(env_id, 2, max_steps=5), {"n_steps": 8, "batch_size": 16, "n_epochs": 1}
     remembering = tw_agents.feature_expectations(source, policy_kwargs={"memory": 8, "trail": True})
     for model in (

@@ -5,7 +5,10 @@ from gymnasium import spaces
 from torch import nn
 from torch.nn import functional as F
 
+from tw_envs.common.checks import checked
+
 from ..reading import NAME_GROUPS, Encoder, Inputs, Mentions, Reading, membership, shared_rows, trimmed, vocabulary_of
+from ..sizes import Width
 from ..trail import PLACE_CHANNELS, trail_words
 
 _COMMAND, _DESCRIPTION, _FEEDBACK = range(3)
@@ -18,6 +21,10 @@ class TextExtractor(Encoder):
     Match feature: each name carries a flag that tells whether it occurs in the goal.
     Name invariance: all modifiers share one vector, and so do all made-up names. Household nouns share one
     too, plus a part of their own that starts at zero, so a noun that training never showed reads as any noun.
+
+    :param observation_space: That of a tw-envs game.
+    :param embedding_dim: The size of a word's vector.
+    :param mention_dim: Features for each place where a word that an action can use stands.
     """
 
     window: th.Tensor
@@ -28,7 +35,8 @@ class TextExtractor(Encoder):
     is_stop: th.Tensor
     trail_column: th.Tensor
 
-    def __init__(self, observation_space: spaces.Space, embedding_dim: int = 24, mention_dim: int = 48) -> None:
+    @checked
+    def __init__(self, observation_space: spaces.Space, embedding_dim: Width = 24, mention_dim: Width = 48) -> None:
         super().__init__(observation_space, 3 * embedding_dim + 2 * mention_dim)
         self.mention_dim = mention_dim
         vocabulary = vocabulary_of(observation_space)

@@ -5,7 +5,7 @@ from torch import nn
 
 from tw_envs import ChoiceSpace, Vocabulary
 
-from ..body import Thought
+from ..body import Latent
 from ..reading import MakeLinear, shared_rows
 
 _EMBEDDING_DIM = 16
@@ -25,12 +25,12 @@ class CandidateHead(nn.Module):
         self.from_words = nn.Linear(space.command_length * (_EMBEDDING_DIM + 2), width)
         self.direct = linear(width, outputs)
 
-    def forward(self, context: th.Tensor, thought: Thought, after_token: th.Tensor | None = None) -> th.Tensor:
+    def forward(self, context: th.Tensor, latent: Latent, after_token: th.Tensor | None = None) -> th.Tensor:
         """Scores of shape (steps, candidates, outputs)."""
-        tokens = thought.inputs["candidates"].long()
+        tokens = latent.inputs["candidates"].long()
         parts = [self.embedding(self.shared_row[tokens])]
         for key in ("goal", "text"):
-            occurs = context.new_zeros((len(tokens), len(self.shared_row))).scatter_(1, thought.inputs[key].long(), 1)
+            occurs = context.new_zeros((len(tokens), len(self.shared_row))).scatter_(1, latent.inputs[key].long(), 1)
             parts.append((occurs.gather(1, tokens) * (tokens != 0)).unsqueeze(2))
         commands = self.from_words(th.cat(parts, 2).view(len(tokens), -1, self.from_words.in_features))
         return self.direct((commands + context.unsqueeze(1)).relu())

@@ -4,6 +4,7 @@ import torch as th
 from torch import nn
 
 from tw_envs import Vocabulary, WordSpace
+from tw_envs.common.checks import UsageError
 
 from ..encoders.history import ENTITY_GROUPS, Turns, Words
 from ..reading import MASKED, Inputs, membership
@@ -25,7 +26,10 @@ class Generation(nn.Module):
         super().__init__()
         words, *others = space.slots.values()
         if _END not in words or any(other != words for other in others):
-            raise ValueError("Cloning writes commands for TW/QuestWords-v0, and picks them in games of choices.")
+            raise UsageError(
+                f"Cloning picks commands in a game of choices, or writes them where every slot has the same words and "
+                f"{_END!r} ends a command. This game's slots are {', '.join(space.slots)}: choose another learner."
+            )
         self._end, self._start, self._length, self._beams = (
             words.index(_END),
             words.index(_START),

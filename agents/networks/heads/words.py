@@ -1,19 +1,18 @@
 """One head for each slot of an action."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import torch as th
 from torch import nn
 
 from tw_envs import ActionSpace, ChoiceSpace, Vocabulary
-from tw_envs.common.checks import one_of
 
-from ..body import Thought
-from ..reading import MASKED, NAME_GROUPS, MakeLinear
+from ..body import Latent
+from ..reading import MASKED, NAME_GROUPS, MakeLinear, require_finite
 from .candidates import CandidateHead
 
-CONDITIONS = ("sample", "logits", "none")
+Condition = Literal["sample", "logits", "none"]
 ANSWER_SLOT = "answer"
 
 
@@ -52,20 +51,20 @@ class WordHead(nn.Module):
         # One more feature tells whether the mention follows the word that the head before chose.
         self.query = linear(width, outputs * (mention_dim + 1)) if mention_dim else None
 
-    def forward(self, context: th.Tensor, thought: Thought, after_token: th.Tensor | None = None) -> th.Tensor:
+    def forward(self, context: th.Tensor, latent: Latent, after_token: th.Tensor | None = None) -> th.Tensor:
         """Scores of shape (steps, words, outputs)."""
         batch, words = len(context), len(self.row_of_word)
         scores = self.direct(context).view(batch, self.rows, self.outputs)
-        if self.query is None or thought.mentions is None:
+        if self.query is None or latent.mentions is None:
             return scores
-        word = self.word_of_token[thought.mentions.tokens]
+        word = self.word_of_token[latent.mentions.tokens]
         mine = (word < words).nonzero().squeeze(1)
-        rows = thought.mentions.rows[mine]
+        rows = latent.mentions.rows[mine]
         query = self.query(context).view(batch, self.outputs, -1).index_select(0, rows)
-        features = thought.mentions.features.index_select(0, mine).unsqueeze(1)
+        features = latent.mentions.features.index_select(0, mine).unsqueeze(1)
         pointed = (query[:, :, 1:] * features).sum(2) / 4
         if after_token is not None:
-            pointed = pointed + query[:, :, 0] * (thought.mentions.previous_tokens[mine] == after_token[rows])[:, None]
+            pointed = pointed + query[:, :, 0] * (latent.mentions.previous_tokens[mine] == after_token[rows])[:, None]
         # A word that stands in several places gets its best score.
         cells, cell_of = (rows * words + word[mine]).unique(return_inverse=True)
         best = pointed.new_zeros((len(cells), self.outputs))
@@ -90,6 +89,7 @@ class Choice(NamedTuple):
     actions: th.Tensor  # (steps, slots)
     log_prob: th.Tensor  # (steps,)
     entropy: th.Tensor  # (steps,): summed over the words
+    slots: list[th.Tensor]  # (steps, words): each slot's log-probabilities, given the words chosen before it
 
 
 class PolicyHeads(nn.Module):
@@ -102,10 +102,10 @@ class PolicyHeads(nn.Module):
     reads: th.Tensor
 
     def __init__(
-        self, space: ActionSpace, vocabulary: Vocabulary, width: int, mention_dim: int, condition: str
+        self, space: ActionSpace, vocabulary: Vocabulary, width: int, mention_dim: int, condition: Condition
     ) -> None:
         super().__init__()
-        self.condition = one_of("condition", condition, CONDITIONS)
+        self.condition = condition
         self.columns = space.columns
         self.register_buffer("reads", th.as_tensor(space.reads), persistent=False)
         self.heads = make_heads(space, vocabulary, width, mention_dim, 1, nn.Linear)
@@ -126,15 +126,15 @@ class PolicyHeads(nn.Module):
                 parameter.data *= 0.01
 
     def forward(
-        self, thought: Thought, mask: th.Tensor, actions: th.Tensor | None = None, deterministic: bool = False
+        self, latent: Latent, mask: th.Tensor, actions: th.Tensor | None = None, deterministic: bool = False
     ) -> Choice:
         """Choose actions, or score the given ones."""
         forbidden = mask == 0
         chosen: list[th.Tensor] = []
-        log_probs, entropies = [], []
-        logits = said = thought.latent.new_zeros(())
+        slots, log_probs, entropies = [], [], []
+        logits = said = latent.shared.new_zeros(())
         for slot, (head, layer, columns) in enumerate(zip(self.heads, self.layers, self.columns, strict=True)):
-            context, after_token = layer(thought.latent), None
+            context, after_token = layer(latent.shared), None
             if str(slot) in self.links and self.condition == "logits":
                 context = context + self.links[str(slot)](logits)
             elif str(slot) in self.links:
@@ -142,8 +142,9 @@ class PolicyHeads(nn.Module):
                 word = th.where(self.reads[chosen[0], slot - 1], chosen[-1], 0)
                 said = said + self.links[str(slot)](before.row_of_word[word]) / 2
                 context, after_token = context + said, before.token_of_word[word]
-            logits = head(context.relu(), thought, after_token).squeeze(2)
+            logits = head(context.relu(), latent, after_token).squeeze(2)
             log_p = logits.masked_fill(forbidden[:, columns], MASKED).log_softmax(1)
+            slots.append(log_p)
             if actions is not None:
                 chosen.append(actions[:, slot])
             elif deterministic:
@@ -154,13 +155,13 @@ class PolicyHeads(nn.Module):
             log_probs.append(log_p.gather(1, chosen[-1].unsqueeze(1)).squeeze(1))
             entropies.append(-(log_p.exp() * log_p).sum(1))
         read = self.reads[chosen[0]]
-        return Choice(
-            th.stack(chosen, 1), (th.stack(log_probs, 1) * read).sum(1), (th.stack(entropies, 1) * read).sum(1)
-        )
+        log_prob, entropy = ((th.stack(parts, 1) * read).sum(1) for parts in (log_probs, entropies))
+        require_finite(entropy, "output")
+        return Choice(th.stack(chosen, 1), log_prob, entropy, slots)
 
 
 def draw(logits: th.Tensor) -> th.Tensor:
     """Sample each row with one random number, which is much quicker than `multinomial` on wide rows."""
     cumulative = logits.softmax(1).cumsum(1)
     threshold = (1 - th.rand_like(cumulative[:, :1])) * cumulative[:, -1:]
-    return th.searchsorted(cumulative, threshold).squeeze(1)
+    return th.searchsorted(cumulative, threshold).squeeze(1).clamp_(max=logits.shape[1] - 1)  # NaN sorts last

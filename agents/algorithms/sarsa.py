@@ -8,8 +8,11 @@ import torch as th
 from numpy.typing import NDArray
 from torch import nn
 
+from tw_envs.common.checks import Probability, checked
+
 from ..buffers.episodes import Arrays
-from .vectors import Vectors
+from ..networks.sizes import Width
+from ..networks.vectors import Vectors
 
 
 def mean_vectors(texts: NDArray[Any], vectors: Vectors) -> Vectors:
@@ -39,9 +42,14 @@ class SarsaEstimator(nn.Module):
 
     Departures: Adam in place of SGD; and since the future depends on the quest, it reads a summary of the
     goal, the observation and the turn beside phi.
+
+    :param vectors: A vector for each token, as `word_vectors` gives.
+    :param gamma: The discount in mu.
+    :param width: Units of the two hidden layers.
     """
 
-    def __init__(self, vectors: Vectors, gamma: float = 0.9, width: int = 256) -> None:
+    @checked
+    def __init__(self, vectors: np.ndarray, gamma: Probability = 0.9, width: Width = 256) -> None:
         super().__init__()
         self.vectors, self.gamma = vectors, gamma
         dim = vectors.shape[1]
@@ -52,6 +60,7 @@ class SarsaEstimator(nn.Module):
     def fit(
         self, episodes: Sequence[Arrays], updates: int = 1500, batch_size: int = 128, rate: float = 1e-3
     ) -> "SarsaEstimator":
+        """Train on `episodes` for so many `updates` of `batch_size` steps, at a falling learning `rate`."""
         states = th.cat([self._states(episode) for episode in episodes])
         self._centre, self._scale = states.mean(0), states.std(0).clamp(min=1e-6)
         features = states[:, : self.vectors.shape[1]]
@@ -73,6 +82,7 @@ class SarsaEstimator(nn.Module):
 
     @th.no_grad()
     def mu(self, episode: Arrays) -> Vectors:
+        """The estimate for each turn of one episode."""
         return self(self._states(episode)).numpy()
 
     def relative_error(self, episodes: Sequence[Arrays]) -> float:
