@@ -46,7 +46,7 @@ def small(monkeypatch, tmp_path, own_games):
 @pytest.mark.parametrize("example", sorted(ROOT.glob("examples/*.py")), ids=lambda path: path.stem)
 def test_example(example, monkeypatch, capsys):
     monkeypatch.setattr(sys, "argv", [str(example), *(["games"] if example.stem == "own_games" else []), "1"])
-    runpy.run_path(str(example))
+    runpy.run_path(str(example), run_name="__main__")
     assert re.search(r"Won \d+ of \d+|'is_success': True", capsys.readouterr().out)
 
 

@@ -1,45 +1,99 @@
 """Text games as fast Gymnasium environments. Importing the package registers their ids."""
 
+from . import wrappers
 from .common import checks
 from .common.aliases import alias_modules
-from .common.checks import UsageError
+from .common.checks import GameWarning, UsageError, checked
+from .common.dice import Dice
 from .core.base_env import UNLIMITED, TextGameEnv
+from .core.choice_env import ChoiceEnv
 from .core.spaces import ActionSpace, ChoiceSpace, TextSpace, WordSpace
+from .core.world_env import WorldEnv
 from .datasets.demonstrations import Demonstrations
-from .evaluation.reference_play import references
-from .evaluation.scoring import arguments_for, evaluate, imitation_scores
-from .own_games.env import GameWarning
+from .diagnostics.contract import ContractError, check_game
+from .engines.interface import Command
+from .engines.native.words import ENGINE_WORDS
+from .evaluation import Agent, arguments_for, evaluate, imitation_scores, references
 from .qait.scoring import Progress
-from .registry import GAMES, bare_id, default_arguments, env_maker, make_batch, register_games, world_maker
+from .registry import (
+    GAMES,
+    GameInfo,
+    bare_id,
+    default_arguments,
+    env_maker,
+    game_info,
+    make_batch,
+    register_games,
+    world_maker,
+)
+from .text.grammar import CONTENTS
 from .text.vocabulary import Vocabulary
-from .vector.batch import Batch
-from .wrappers.text_interface import TextInterface
+from .vector import Batch, BatchProtocol
+from .world.description import (
+    DIRECTIONS,
+    DOORWAY,
+    INVENTORY,
+    NO_EXIT,
+    Passage,
+    RoomWording,
+    Thing,
+    World,
+    floor_of,
+    opposite,
+)
+from .world.routes import routes_to
+from .wrappers import TextInterface
 
 __all__ = [
+    "CONTENTS",
+    "DIRECTIONS",
+    "DOORWAY",
+    "ENGINE_WORDS",
     "GAMES",
+    "INVENTORY",
+    "NO_EXIT",
     "UNLIMITED",
     "ActionSpace",
+    "Agent",
     "Batch",
+    "BatchProtocol",
+    "ChoiceEnv",
     "ChoiceSpace",
+    "Command",
+    "ContractError",
     "Demonstrations",
+    "Dice",
+    "GameInfo",
     "GameWarning",
+    "Passage",
     "Progress",
+    "RoomWording",
     "TextGameEnv",
     "TextInterface",
     "TextSpace",
+    "Thing",
     "UsageError",
     "Vocabulary",
     "WordSpace",
+    "World",
+    "WorldEnv",
     "arguments_for",
     "bare_id",
+    "check_game",
+    "checked",
     "checks",
     "default_arguments",
     "env_maker",
     "evaluate",
+    "floor_of",
+    "game_info",
     "imitation_scores",
     "make_batch",
+    "opposite",
     "references",
+    "routes_to",
     "world_maker",
+    "wrappers",
 ]
 
 # Stored models and env specs name modules, so each path of an earlier release leads to its new home.

@@ -3,32 +3,39 @@
 import argparse
 import sys
 from collections.abc import Sequence
+from contextlib import closing
 from itertools import product
 from pathlib import Path
+from pkgutil import resolve_name
 
-import gymnasium as gym
 from tqdm import tqdm
 
-from .command_line import add_env_options, env_arguments, print_table, run
+from .command_line import add_env_options, describe_arguments, env_arguments, print_table, run
 from .common.checks import whole_number
+from .core.world_env import SPLITS
 from .datasets import minari_export
 from .datasets.demonstrations import Demonstrations
 from .diagnostics import speed
 from .diagnostics.agreement import first_disagreement
-from .qait import statistics
-from .registry import GAMES, bare_id, default_arguments, world_maker
+from .diagnostics.contract import check_game
+from .registry import GAMES, default_arguments, env_maker, game_info, world_maker, wrapped_env_maker
 from .wrappers.text_interface import TextInterface
 
 
 def list_games(options: argparse.Namespace) -> None:
+    if options.id:
+        info = game_info(options.id)
+        abilities = [name.replace("_", " ") for name, value in vars(info).items() if value is True]
+        print(f"{info.id}: {info.summary}\nIt declares: {', '.join(abilities) or 'nothing'}.\n")
+        print_table(["argument", "default", "takes"], describe_arguments(options.id))
+        return
     for env_id, game in GAMES.items():
         print(f"{env_id}: {game.summary}")
         print("    " + " ".join(f"{name}={value}" for name, value in default_arguments(env_id).items()))
 
 
 def play(options: argparse.Namespace) -> None:
-    env = gym.make(bare_id(options.id), **env_arguments(options))
-    game = TextInterface(env)
+    game = TextInterface(wrapped_env_maker(options.id, **env_arguments(options))())
     text, _ = game.reset(
         seed=whole_number("seed", options.seed, 0) if options.seed is not None else None,
         options=None if options.game is None else {"game": options.game},
@@ -52,27 +59,27 @@ def play(options: argparse.Namespace) -> None:
                 print(text)
                 if over := terminated or truncated:
                     answer = f" The answer is {info['answer']}." if "answer" in info else ""
-                    print(f"\n{'You won!' if info['is_success'] else 'You lost.'}{answer}")
+                    print(f"\n{'You won!' if info.get('is_success') else 'You lost.'}{answer}")
     game.close()
 
 
 def record(options: argparse.Namespace) -> None:
-    env_id, arguments = bare_id(options.id), env_arguments(options)
-    world_maker(env_id, **arguments)()
+    env_id, arguments = options.id, env_arguments(options)
+    make_env = world_maker(env_id, **arguments)
     if options.minari:
         minari_export.export(env_id, arguments, options.minari, options.episodes, options.seed)
         print(f"minari.load_dataset({options.minari!r}) opens it.")
         return
     if options.out.exists():
         raise FileExistsError(f"{options.out} exists: choose another --out.")
+    demonstrations = Demonstrations.record(make_env(), options.episodes, options.seed, True)
     options.out.parent.mkdir(parents=True, exist_ok=True)
-    demonstrations = Demonstrations.record(gym.make(env_id, **arguments), options.episodes, options.seed, True)
     demonstrations.save(options.out)
     print(f"Saved {len(demonstrations)} episodes in {options.out}.")
 
 
 def show_speed(options: argparse.Namespace) -> None:
-    speeds = speed.measure(whole_number("--rounds", options.rounds, 1), progress_bar=True)
+    speeds = speed.measure(whole_number("--rounds", options.rounds, 1, 1_000), progress_bar=True)
     print_table(
         ["case", "steps per CPU second", "ratio", "target"],
         [
@@ -83,30 +90,30 @@ def show_speed(options: argparse.Namespace) -> None:
 
 
 def compare_engines(options: argparse.Namespace) -> None:
-    env_id, arguments = bare_id(options.id), env_arguments(options)
-    games = range(whole_number("--count", options.count, 1))
-    plays = list(product(games, (0.0, 0.3, 1.0)))
-    for game, oracle_share in tqdm(plays, unit="episode", leave=False):
-        if disagreement := first_disagreement(env_id, game, oracle_share, **arguments):
+    arguments, count = env_arguments(options), whole_number("--count", options.count, 1, 10_000)
+    pools = {}
+    for split in [arguments.pop("split")] if "split" in arguments else SPLITS:
+        with closing(env_maker(options.id, split=split, **arguments)()) as env:
+            pools[getattr(env, "split", "train")] = env.games
+    games = [(split, game) for game in range(count) for split, size in pools.items() if game < size][:count]
+    for (split, game), oracle_share in tqdm(list(product(games, (0.0, 0.3, 1.0))), unit="episode", leave=False):
+        if disagreement := first_disagreement(options.id, game, oracle_share, split=split, **arguments):
             sys.exit(f"The engines disagree on {disagreement}")
     print(f"The engines agree at every step of {len(games)} games, each in random, mixed and oracle play.")
 
 
-def show_statistics(options: argparse.Namespace) -> None:
-    games = whole_number("--games", options.games, 2)
-    ours = [statistics.survey(map, options.variant, games, progress_bar=True) for map in ("fixed", "random")]
-    rows = []
-    for name, theirs in statistics.ORIGINAL.items():
-        cells = [(f"{theirs[map]:.3f}", "{:.3f} ± {:.3f}".format(*ours[map][name])) for map in (0, 1)]
-        rows.append([name, *cells[0], *cells[1]])
-    print_table(["", "fixed: original", "ours", "random: original", "ours"], rows)
+def check(options: argparse.Namespace) -> None:
+    check_game(options.id, episodes=options.episodes, compiled=options.compiled, **env_arguments(options))
+    print(f"{options.id} keeps the contract.")
 
 
 def main(argv: Sequence[str] | None = None) -> None:
     parser = argparse.ArgumentParser("tw-envs", description="Text games as fast Gymnasium environments.")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
 
-    commands.add_parser("list", help="list the games and their arguments").set_defaults(run=list_games)
+    command = commands.add_parser("list", help="list the games and their arguments")
+    command.add_argument("id", nargs="?", help="tell all that this game declares")
+    command.set_defaults(run=list_games)
 
     command = commands.add_parser("play", help="play a game at the keyboard")
     add_env_options(command)
@@ -129,12 +136,22 @@ def main(argv: Sequence[str] | None = None) -> None:
 
     command = commands.add_parser("compare-engines", help="check the native engine against compiled games")
     add_env_options(command, without=["backend"])
-    command.add_argument("--count", type=int, default=20, help="how many games to compile and play")
+    command.add_argument(
+        "--count",
+        type=int,
+        default=20,
+        help="how many games to compile and play, over all splits unless --split names one",
+    )
     command.set_defaults(run=compare_engines)
 
-    command = commands.add_parser("qait-statistics", help="show QAit's worlds beside the original's")
-    command.add_argument("--variant", default="original", help="original or strict")
-    command.add_argument("--games", type=int, default=2000, help="worlds for each question and map")
-    command.set_defaults(run=show_statistics)
+    command = commands.add_parser("check", help="run our contract on a game, such as one of your own")
+    add_env_options(command)
+    command.add_argument("--episodes", type=int, default=10, help="games of each split for each rule")
+    command.add_argument("--compiled", type=int, default=0, help="games to compare with TextWorld's play as well")
+    command.set_defaults(run=check)
+
+    for game in GAMES.values():
+        if game.commands:
+            resolve_name(game.commands)(commands)
 
     run(parser, argv)

@@ -21,7 +21,7 @@ def make_vec_env(id: str, n_envs: int = 1, seed: int | None = None, **arguments:
 
 
 class BatchVecEnv(VecEnv):
-    def __init__(self, batch: tw_envs.Batch) -> None:
+    def __init__(self, batch: tw_envs.BatchProtocol) -> None:
         self.batch = batch
         super().__init__(batch.size, batch.envs[0].observation_space, batch.envs[0].action_space)
         self.metadata = batch.envs[0].metadata

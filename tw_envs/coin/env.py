@@ -1,19 +1,23 @@
 """`TW/CoinCollector-v0`."""
 
-from typing import Any
+from collections.abc import Callable
+from typing import Annotated, Self
 
 import numpy as np
 
-from ..common.checks import one_of, whole_number
-from ..core.base_env import SEPARATOR, Action, Observation, command_words, padded_array
+from ..common.checks import Among, Between, Count, NonNegative, UsageError, checked
+from ..core.base_env import SEPARATOR, Action, ActionLike, Info, Observation, padded_array
+from ..core.commands import command_words
 from ..core.spaces import WordSpace
-from ..core.world_env import WorldEnv
+from ..core.world_env import Backend, Pool, Split, WorldEnv
 from ..engines.interface import Command
 from ..engines.textworld.engine import MAX_ROOMS
+from ..vector.batch import Batch
 from ..world.description import DIRECTIONS, INVENTORY, NO_EXIT, World
-from ..world.routes import directions_to, distances_from
+from ..world.routes import routes_to
 from . import wording
 from .generator import COIN, DEAD_ENDS, generate
+from .table import make_batch
 from .wording import NOUNS, VERBS
 
 MAX_LEVEL = 10_000
@@ -27,27 +31,33 @@ class CoinCollectorEnv(WorldEnv):
     Observation: `previous command <|> room <|> feedback`. A move has no feedback but the new room.
     Reward: 1 for the coin, and `bonus` for each room entered for the first time.
     Ending: the coin terminates the game; `max_steps` truncates it.
+
+    :param mode: `easy`, `medium` or `hard`, with 0, 1 or 2 dead ends off each room of the chain.
+    :param level: The length of the chain.
+
+    The other arguments are those of `WorldEnv`.
     """
 
     action_space: WordSpace
     lengths: dict[str, int] = {"goal": 8, "text": 176}  # noqa: RUF012
+    world_arguments = ("mode", "level")
 
+    @checked
     def __init__(
         self,
-        mode: str = "easy",
-        level: int = 10,
-        max_steps: int = 50,
-        split: str = "train",
-        games: int | None = None,
-        backend: str = "native",
-        bonus: float = 1.0,
+        mode: Annotated[str, Among(DEAD_ENDS)] = "easy",
+        level: Annotated[int, Between(1, MAX_LEVEL)] = 10,
+        max_steps: Count = 50,
+        split: Split = "train",
+        games: Pool = None,
+        backend: Backend = "native",
+        bonus: NonNegative = 1.0,
         render_mode: str | None = None,
     ) -> None:
-        self.mode = one_of("mode", mode, DEAD_ENDS)
-        self.level = whole_number("level", level, 1, MAX_LEVEL)
+        self.mode, self.level = mode, level
         self.rooms = self.level * (1 + DEAD_ENDS[mode])
         if backend == "textworld" and self.rooms > MAX_ROOMS:
-            raise ValueError(
+            raise UsageError(
                 f"level={level} is not valid with backend='textworld', which compiles {MAX_ROOMS} rooms at "
                 f"most: in mode {mode!r} give a level from 1 to {MAX_ROOMS // (1 + DEAD_ENDS[mode])}, "
                 "or use backend='native'."
@@ -63,11 +73,14 @@ class CoinCollectorEnv(WorldEnv):
             render_mode=render_mode,
         )
         self.goal = self.vocabulary.pack(wording.GOAL)
-        self.mask = bytes([1] * (len(VERBS) + len(NOUNS)))
         self._mask_array = np.ones(len(self.mask), np.int8)
         self._goal_array = padded_array(self.goal, self.lengths["goal"])
         commands = [[Command(verb, (noun,)) for noun in NOUNS] for verb in VERBS]
         self._commands = [[(each, self.pack_command(each) + SEPARATOR) for each in row] for row in commands]
+
+    def fast_batch(self, make_env: Callable[[], Self], size: int) -> Batch:
+        """A batch of `size` envs like this one that looks its transitions up, if the pool is small enough."""
+        return make_batch(make_env, size)
 
     def make_world(self, game: int) -> World:
         return generate(self.mode, self.level, self.split, game)
@@ -94,20 +107,20 @@ class CoinCollectorEnv(WorldEnv):
         self._seen.add(state.room)
         return self.bonus, False
 
-    def outcome(self) -> dict[str, Any]:
+    def outcome(self) -> Info:
         return {"is_success": self.engine.state.holds(COIN)}
 
     def action_from(self, command: str) -> Action:
         words = command_words(command)
         if len(words) != 2:
-            raise ValueError(
+            raise UsageError(
                 f"The command {command!r} has no action: give a verb ({', '.join(VERBS)}) "
                 f"and a noun ({', '.join(NOUNS)})."
             )
         index_of = self.action_space.index_of
         return np.array([index_of("verb", words[0], command), index_of("noun", words[1], command)])
 
-    def command_from(self, action: Action) -> str:
+    def command_from(self, action: ActionLike) -> str:
         verb, noun = self.action_space.indices(action)
         return str(self._commands[verb][noun][0])
 
@@ -115,11 +128,13 @@ class CoinCollectorEnv(WorldEnv):
         return self.action_from("take north")
 
     def oracle_action(self) -> Action:
-        direction = directions_to(self.engine.world, self.level - 1).get(self.engine.state.room)
+        self.require_reset()
+        direction = routes_to(self.engine.world, self.level - 1).directions.get(self.engine.state.room)
         return self.action_from("take coin" if direction is None else f"go {DIRECTIONS[direction]}")
 
     def ceiling_action(self) -> Action:
         """Depth-first search: leave by the next exit clockwise from the way in. The map is a tree."""
+        self.require_reset()
         room = self.engine.state.room
         if room == self.level - 1:
             return self.action_from("take coin")
@@ -129,8 +144,9 @@ class CoinCollectorEnv(WorldEnv):
         return self.action_from(f"go {_CLOCKWISE[way_out]}")
 
     def oracle_obstacle(self) -> str | None:
-        state, steps_left = self.engine.state, self.max_steps - self.steps
-        needed = distances_from(self.engine.world, state.room)[self.level - 1] + 1
+        self.require_reset()
+        state, steps_left = self.engine.state, self.step_limit - self.steps
+        needed = routes_to(self.engine.world, self.level - 1).distances[state.room] + 1
         if state.holds(COIN) or needed <= steps_left:
             return None
         return f"The coin is {needed} commands away, and {steps_left} steps are left."

@@ -30,6 +30,10 @@ class UsageError(ValueError):
     """A mistake in what the user gave. The commands print it as one line; any other error keeps its traceback."""
 
 
+class GameWarning(UserWarning):
+    """Something of a game did not fit into the observation, such as a word that the vocabulary lacks."""
+
+
 def refusal(name: str, value: object, advice: str) -> UsageError:
     """The error for a bad value. `advice` starts with a verb, as in "give a number"."""
     brief = reprlib.Repr()
@@ -174,7 +178,7 @@ def check_value(name: str, value: object, annotation: object) -> Any:
     if validate is None:
         return value
     try:
-        (taken,) = validate((_plain(value),))
+        (taken,) = validate((plain(value),))
     except (ValueError, TypeError, OverflowError):
         raise refusal(name, value, _advice(annotation)) from None
     if _takes_a_flag_for_a_number(value, taken):
@@ -225,6 +229,7 @@ def describe(annotation: object) -> str:
 
 
 _WORDS: dict[object, str] = {
+    Any: "anything",
     int: "a whole number",
     float: "a number",
     bool: "True or False",
@@ -288,13 +293,13 @@ def _build_validator(key: str, annotation: Any) -> Callable[[object], Any] | Non
         return None
 
 
-def _plain(value: object) -> object:
+def plain(value: Any) -> Any:
     """NumPy's scalars as Python's, so that what is stored later is JSON."""
     if isinstance(value, np.generic) or (isinstance(value, np.ndarray) and value.ndim == 0):
         return value.item()
     if type(value) in (list, tuple):
-        return type(value)(map(_plain, value))  # type: ignore[call-arg, call-overload]
-    return {key: _plain(each) for key, each in value.items()} if type(value) is dict else value
+        return type(value)(map(plain, value))
+    return {key: plain(each) for key, each in value.items()} if type(value) is dict else value
 
 
 def _takes_a_flag_for_a_number(given: object, taken: object) -> bool:

@@ -9,7 +9,10 @@ T = TypeVar("T")
 
 
 class Dice:
-    """Draws built on `random()` alone, the one method whose stream Python promises to keep."""
+    """Draws built on `random()` alone, the one method whose stream Python promises to keep.
+
+    :param seed: Any text, such as `f"doors/{split}/{game}"`.
+    """
 
     __slots__ = ("random",)
 
@@ -21,12 +24,14 @@ class Dice:
         return low + int(self.random() * (high - low + 1))
 
     def pick(self, choices: Sequence[T]) -> T:
+        """One of `choices`."""
         return choices[int(self.random() * len(choices))]
 
     def pop(self, choices: list[T]) -> T:
-        """Pick one and remove it from the list."""
+        """Pick one of `choices`, and remove it from the list."""
         return choices.pop(int(self.random() * len(choices)))
 
     def normal(self, mean: float, sd: float) -> float:
+        """A draw from the normal distribution with this `mean` and standard deviation `sd`."""
         radius = math.sqrt(-2 * math.log(1 - self.random()))
         return mean + sd * radius * math.cos(math.tau * self.random())

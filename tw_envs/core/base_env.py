@@ -1,25 +1,35 @@
 """What every game's environment shares: a pool of games, episodes, observations and text rendering."""
 
-import re
+import sys
 from abc import ABC, abstractmethod
 from codecs import utf_16_le_encode
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import lru_cache
-from typing import Any
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import gymnasium as gym
 import numpy as np
-from numpy.typing import NDArray
+from gymnasium.envs.registration import EnvSpec
+from numpy.typing import ArrayLike, NDArray
 
-from ..common.checks import one_of, whole_number
+from ..common.checks import UsageError, one_of, plain, refusal, whole_number
 from ..text.vocabulary import Packed, Vocabulary
-from .spaces import ActionSpace, TextSpace
+from .commands import command_words
+from .spaces import ActionSpace, TextSpace, WordSpace
+
+if TYPE_CHECKING:
+    from ..datasets.demonstrations import Demonstrations
 
 UNLIMITED = 2**48  # the size of the pool that has no limit
+MOST_GAMES = 1_000_000  # that are played one by one, for a score or a dataset
 SEPARATOR = chr(Vocabulary.separator_id)
 
 Observation = dict[str, NDArray[Any]]
-Action = Any  # an array with a word for each slot, or the index of a choice
+Info = dict[str, Any]
+Action = NDArray[np.int64] | np.int64  # a word for each slot, or the index of a choice
+ActionLike = ArrayLike
+AnyEnv = gym.Env[Any, Any]
 
 
 def token_array(padded: Packed) -> NDArray[np.int16]:
@@ -29,6 +39,8 @@ def token_array(padded: Packed) -> NDArray[np.int16]:
 # Observations recur, and copying an array is several times faster than building one.
 @lru_cache(maxsize=256)
 def padded_array(text: Packed, length: int) -> NDArray[np.int16]:
+    if len(text) > length:
+        raise UsageError(f"A text of {len(text)} tokens does not fit into {length}: raise the game's `lengths`.")
     return token_array(text.ljust(length, "\0"))
 
 
@@ -37,69 +49,150 @@ def _mask_array(mask: bytes) -> NDArray[np.int8]:
     return np.frombuffer(mask, np.int8)
 
 
-def command_words(command: str) -> list[str]:
-    """The words of a command as a person writes it, less capitals, articles and closing marks."""
-    if not isinstance(command, str):
-        raise ValueError(f"The command {command!r} has no action: give a string.")
-    words = re.sub(r"""^[\s>"'`]+|[\s.!"'`]+$""", "", command.lower()).split()
-    return [word for word in words if word not in ("the", "a", "an", "some")]
+class TextGameEnv(gym.Env[Observation, ActionLike], ABC):
+    """The base of every game. A subclass sets `lengths`, and keeps `text`, `goal` and `mask` up to date.
 
+    A game declares what it can do by having it: an argument `split`, `backend` or `vocabulary`, a method
+    `oracle_action` or `fast_batch`, or `keeps_score = True`. `tw_envs.game_info` lists the result.
 
-class TextGameEnv(gym.Env[Observation, Action], ABC):
-    """`reset` and `step` wrap `start` and `advance`, which batched stepping calls without making arrays."""
+    :param vocabulary: All the words that the game can show.
+    :param action_space: A `WordSpace` or a `ChoiceSpace`.
+    :param games: The size of the pool, or `UNLIMITED`.
+    :param max_steps: The step at which an episode is truncated.
+    :param render_mode: One of `metadata["render_modes"]`, or None.
+    """
 
     metadata: dict[str, Any] = {"render_modes": ["ansi", "human"], "render_fps": 2}  # noqa: RUF012
     observation_space: Any  # a Dict
     action_space: ActionSpace
     lengths: dict[str, int]  # of each part of the observation that is made of tokens
 
+    has_oracle = False  # it follows from `oracle_action`; an instance that has to do without may clear it
+    keeps_score: ClassVar[bool] = False  # whether the last `info` has `score` and `max_score`
+    final_verb: ClassVar[str | None] = None  # a verb that ends the episode at once
+    teaching_arguments: ClassVar[tuple[str, ...]] = ()  # those that can give the oracle away, and so spoil free play
+    reward_arguments: ClassVar[tuple[str, ...]] = ("bonus",)  # those that change nothing but the reward
+    max_episode_steps = sys.maxsize  # Gymnasium's limit, which batches keep here in place of a TimeLimit
+
     # The current observation, not yet padded.
     text: Packed
     goal: Packed
     mask: bytes
 
+    def __init_subclass__(cls, **kwargs: object) -> None:
+        super().__init_subclass__(**kwargs)
+        if "oracle_action" in vars(cls) and "has_oracle" not in vars(cls):
+            cls.has_oracle = True
+
     def __init__(
-        self, vocabulary: Vocabulary, action_space: ActionSpace, games: int, max_steps: int, render_mode: str | None
+        self,
+        vocabulary: Vocabulary,
+        action_space: ActionSpace,
+        games: int = UNLIMITED,
+        max_steps: int = 50,
+        render_mode: str | None = None,
     ) -> None:
+        if not {"goal", "text"} <= getattr(self, "lengths", {}).keys():
+            raise UsageError(f"{type(self).__name__} needs the most tokens of each part: lengths = {_SOME_LENGTHS}.")
         self.vocabulary = vocabulary
         self.action_space = action_space
         parts: dict[str, gym.Space[Any]] = {key: TextSpace(vocabulary, size) for key, size in self.lengths.items()}
         self.observation_space = gym.spaces.Dict(
             parts | {"action_mask": gym.spaces.MultiBinary(sum(action_space.sizes))}
         )
-        self.games = games
+        self.games = whole_number("games", games, 1, UNLIMITED)
         self.max_steps = whole_number("max_steps", max_steps, 1)
         self.render_mode = one_of("render_mode", render_mode, [None, *self.metadata["render_modes"]])
-        self.cache: dict[int, Any] = {}  # by game; the envs of a batch share it
+        self.metadata = dict(self.metadata)  # wrappers and vector envs write into it
+        self.mask = bytes([1] * sum(action_space.sizes))
+        self.cache: dict[Any, Any] = {}  # the envs of a batch share it
         self.game = self.steps = 0
         self.playing = False
 
+    @property
+    def spec(self) -> EnvSpec | None:
+        """Gymnasium's record of how the env was made, with the step limit that its wrappers look for."""
+        return getattr(self, "_spec", None)
+
+    @spec.setter
+    def spec(self, spec: EnvSpec | None) -> None:
+        self._spec = spec and replace(spec, max_episode_steps=self.step_limit, kwargs=plain(spec.kwargs))
+
+    @property
+    def step_limit(self) -> int:
+        """The most steps that an episode can have."""
+        return min(self.max_steps, self.max_episode_steps)
+
     @abstractmethod
     def open_game(self, game: int) -> None:
-        """Begin the game, and set the first observation."""
+        """Begin game number `game` of the pool, and set the first observation."""
 
     @abstractmethod
     def take_turn(self, action: list[int]) -> tuple[float, bool]:
-        """Play and set the next observation. Returns the reward, and whether the game is over."""
+        """Play `action`, a number for each slot, and set the next observation. Returns the reward and if it is over."""
 
     @abstractmethod
-    def outcome(self) -> dict[str, Any]:
-        """`is_success`, and whatever else the last `info` tells."""
-
-    @abstractmethod
-    def action_from(self, command: str) -> Action:
-        """The action for a command such as "go north". Raises ValueError if there is none."""
-
-    @abstractmethod
-    def command_from(self, action: Action) -> str: ...
+    def outcome(self) -> Info:
+        """`is_success`, and whatever else the last `info` tells. An episode may be cut short at any step."""
 
     @abstractmethod
     def idle_action(self) -> Action:
         """An action that spends a turn and achieves nothing."""
 
-    def reset(
-        self, *, seed: int | None = None, options: dict[str, Any] | None = None
-    ) -> tuple[Observation, dict[str, Any]]:
+    def action_from(self, command: str) -> Action:
+        """The action for a `command` such as "go north". Raises `UsageError` if there is none."""
+        space, words = self.action_space, command_words(command)
+        if not isinstance(space, WordSpace):
+            raise NotImplementedError("A game of choices subclasses ChoiceEnv.")
+        action, reads = [], None
+        for place, (slot, valid) in enumerate(space.slots.items()):
+            if reads is not None and not reads[place]:
+                action.append(0)
+                continue
+            size = next((size for size in range(len(words), 0, -1)[-_LONGEST:] if " ".join(words[:size]) in valid), 0)
+            action.append(space.index_of(slot, " ".join(words[: size or ("" not in valid)]), command))
+            words, reads = words[size:], space.reads[action[0]]
+        if words:
+            raise UsageError(f"The command {command!r} has no action: give a word for {', '.join(space.slots)}.")
+        return np.array(action)
+
+    def command_from(self, action: ActionLike) -> str:
+        """The command that an `action` spells."""
+        space, indices = self.action_space, self.action_space.indices(action)
+        slots = zip(space.slots.values(), indices, space.reads[indices[0]], strict=True)
+        return " ".join(words[index] for words, index, is_read in slots if is_read and words[index])
+
+    def oracle_action(self) -> Action:
+        """The next action of an expert who knows the world. A game need not have one."""
+        raise UsageError(
+            f"{self.spec.id if self.spec else type(self).__name__} has no oracle here, and this needs one."
+        )
+
+    def oracle_obstacle(self) -> str | None:
+        """Why the oracle can no longer succeed, or None if it can."""
+        return None
+
+    def ceiling_action(self) -> Action:
+        """The next action of the best player who knows only what a player can. By default, the oracle's."""
+        return self.oracle_action()
+
+    def demonstrations(self, episodes: int | None = None, seed: int = 0) -> "Demonstrations":
+        """The oracle's play, as `Demonstrations.record` gives it. The game in play is not disturbed."""
+        from ..datasets.demonstrations import Demonstrations
+
+        return Demonstrations.record(self, episodes, seed)
+
+    def require_oracle(self) -> None:
+        """Raise `UsageError` unless the game has an oracle."""
+        if not self.has_oracle:
+            TextGameEnv.oracle_action(self)
+
+    def engine_state(self) -> tuple[object, ...]:
+        """What two engines must agree on, besides the observation."""
+        return ()
+
+    def reset(self, *, seed: int | None = None, options: Info | None = None) -> tuple[Observation, Info]:
+        """Start a game drawn from the pool with `seed`, or the one that `options={"game": i}` names."""
         game = self.requested_game(options)
         super().reset(seed=seed)
         self.start(self.draw_game() if game is None else game)
@@ -107,43 +200,55 @@ class TextGameEnv(gym.Env[Observation, Action], ABC):
             self.render()
         return self.observation(), {"game": self.game}
 
-    def step(self, action: Action) -> tuple[Observation, float, bool, bool, dict[str, Any]]:
+    def step(self, action: ActionLike) -> tuple[Observation, float, bool, bool, Info]:
+        """Play `action`. The `info` is empty until the last step."""
         reward, terminated, truncated = self.advance(self.action_space.indices(action))
         if self.render_mode == "human":
             self.render()
         return self.observation(), reward, terminated, truncated, {} if self.playing else self.last_info()
 
-    def requested_game(self, options: dict[str, Any] | None) -> int | None:
+    def requested_game(self, options: Info | None) -> int | None:
         if not options:
             return None
-        for key in options:
+        if not isinstance(options, dict):
+            raise refusal("options", options, "give a dict, as in {'game': 3}")
+        for key in options.keys() - {"minari_autoseed"}:  # Minari's collector hands its own option on
             one_of("reset option", key, ["game"])
-        return whole_number("game", options["game"], 0, self.games - 1)
+        return whole_number("game", options["game"], 0, self.games - 1) if "game" in options else None
 
     def every_game(self) -> Sequence[int]:
+        """The games of the pool, for playing each once."""
         if self.games == UNLIMITED:
-            raise ValueError("split='train' has no end: say how many games to play, as in games=100.")
-        return range(self.games)
+            raise UsageError("The training pool has no end: say how many games to play, as in games=100.")
+        return range(whole_number("games", self.games, 1, MOST_GAMES))
 
     def draw_game(self) -> int:
         return int(self.np_random.random() * self.games)
 
     def start(self, game: int) -> None:
+        """`reset` without the arrays, for batches."""
         self.game, self.steps, self.playing = game, 0, False
         self.open_game(game)
         self.playing = True
 
     def advance(self, action: list[int]) -> tuple[float, bool, bool]:
+        """`step` without the arrays, for batches."""
         if not self.playing:
             raise gym.error.ResetNeeded("No game is in play: call reset() before step().")
-        self.steps += 1
+        self.steps = steps = self.steps + 1
         reward, terminated = self.take_turn(action)
-        if terminated or self.steps >= self.max_steps:
+        if terminated or steps >= self.max_steps or steps >= self.max_episode_steps:
             self.playing = False
-            return reward, terminated, not terminated
+            return reward, terminated, not terminated or steps >= self.max_episode_steps
         return reward, False, False
 
-    def last_info(self) -> dict[str, Any]:
+    def require_reset(self) -> None:
+        """Raise `ResetNeeded` unless a game has begun."""
+        if not (self.playing or hasattr(self, "text")):
+            raise gym.error.ResetNeeded("No game has begun: call reset() first.")
+
+    def last_info(self) -> Info:
+        self.require_reset()
         return {"game": self.game, **self.outcome()}
 
     def observation(self) -> Observation:
@@ -158,6 +263,7 @@ class TextGameEnv(gym.Env[Observation, Action], ABC):
         return np.frombuffer(bytearray(self.mask), np.bool_)
 
     def words_on_offer(self) -> dict[str, list[str]]:
+        """For each slot, the words that the mask allows."""
         space = self.action_space
         return {
             slot: [word for word, offered in zip(words, self.mask[columns], strict=True) if offered and word]
@@ -166,9 +272,9 @@ class TextGameEnv(gym.Env[Observation, Action], ABC):
 
     def sections(self) -> list[str]:
         """The goal, then the previous command, the room and the feedback, as prose."""
-        if not hasattr(self, "text"):
-            raise gym.error.ResetNeeded("No game has begun: call reset() first.")
-        parts = self.text.split(SEPARATOR) if SEPARATOR in self.text else ["", self.text, ""]
+        self.require_reset()
+        # A clipped text may have lost its last part.
+        parts = [*self.text.split(SEPARATOR, 2), ""][:3] if SEPARATOR in self.text else ["", self.text, ""]
         return [self.vocabulary.unpack(part) for part in (self.goal, *parts)]
 
     def page(self, with_goal: bool) -> str:
@@ -177,9 +283,22 @@ class TextGameEnv(gym.Env[Observation, Action], ABC):
         return "\n".join(filter(None, lines))
 
     def render(self) -> Any:
+        """The current text: printed in the mode `human`, and returned in the mode `ansi`."""
         if self.render_mode == "human":
             print(self.page(with_goal=self.steps == 0), end="\n\n")
         return self.page(with_goal=self.steps == 0) if self.render_mode == "ansi" else None
 
     def close(self) -> None:
         self.playing = False
+
+
+_SOME_LENGTHS = {"goal": 16, "text": 128}
+_LONGEST = 4  # words in one entry of a slot, such as "red apple"
+
+
+def game_in(env: object) -> TextGameEnv:
+    """The game under an env's wrappers."""
+    game = getattr(env, "unwrapped", None)
+    if not isinstance(game, TextGameEnv):
+        raise UsageError(f"{env} is not a tw-envs game: pass what gym.make gives for a subclass of TextGameEnv.")
+    return game

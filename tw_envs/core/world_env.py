@@ -1,93 +1,114 @@
-"""What the built-in games share: generated worlds in splits, two engines, an oracle and pictures."""
+"""Games with generated worlds: splits, two engines and pictures."""
 
 from abc import abstractmethod
-from typing import TYPE_CHECKING, Any
+from typing import Annotated, Any, ClassVar, Literal, get_args
 
-from ..common.checks import number, one_of, whole_number
-from ..engines import make_engine
+from ..common.checks import Among, Between, Count, NonNegative, checked, whole_number
+from ..engines import BACKENDS, make_engine
 from ..engines.interface import Command
 from ..text.vocabulary import Packed, Vocabulary
 from ..world.description import World
-from .base_env import UNLIMITED, Action, TextGameEnv
+from .base_env import SEPARATOR, UNLIMITED, TextGameEnv
 from .spaces import ActionSpace
 
-if TYPE_CHECKING:
-    from ..datasets.demonstrations import Demonstrations
+Split = Literal["train", "valid", "test"]
+Backend = Annotated[str, Among(BACKENDS)]
+Pool = Annotated[int, Between(1, UNLIMITED)] | None
 
-SPLITS = ("train", "valid", "test")
-CACHED_WORLDS = 2_000  # a pool up to this size keeps its worlds
+SPLITS = get_args(Split)
+CACHED_WORLDS, CACHED_ROOMS = 2_000, 200_000  # a pool within both keeps its worlds
 
 
 class WorldEnv(TextGameEnv):
+    """The base of games whose worlds a seeded generator makes, and our engines play.
+
+    A subclass sets `lengths`, and writes `make_world`, `begin_episode`, `take_turn`, `outcome` and `idle_action`.
+
+    :param vocabulary: All the words that the game can show.
+    :param action_space: A `WordSpace` or a `ChoiceSpace`.
+    :param split: `train`, `valid` or `test`. `make_world` must give each split worlds of its own.
+    :param games: The size of the pool. By default training has no limit, and the others have `held_out_games`.
+    :param backend: `native`, or `textworld` to compile each world and play the real game file.
+    :param bonus: The weight of the game's reward for novelty.
+    :param max_steps: The step at which an episode is truncated.
+    :param render_mode: `ansi`, `human`, `rgb_array` or None.
+    """
+
     metadata: dict[str, Any] = {**TextGameEnv.metadata, "render_modes": ["ansi", "human", "rgb_array"]}  # noqa: RUF012
     held_out_games = 100
+    world_arguments: ClassVar[tuple[str, ...]] = ()  # the attributes, besides the split, that `make_world` reads
 
+    @checked
     def __init__(
         self,
         vocabulary: Vocabulary,
         action_space: ActionSpace,
         *,
-        split: str,
-        games: int | None,
-        backend: str,
-        bonus: float,
-        max_steps: int,
-        render_mode: str | None,
+        split: Split = "train",
+        games: Pool = None,
+        backend: Backend = "native",
+        bonus: NonNegative = 0.0,
+        max_steps: Count = 50,
+        render_mode: str | None = None,
     ) -> None:
-        self.split = one_of("split", split, SPLITS)
+        self.split = split
         standard, most = self.pool_sizes()
         games = standard if games is None else whole_number("games", games, 1, most)
         super().__init__(vocabulary, action_space, games, max_steps, render_mode)
         self.backend = backend
         self.engine = make_engine(backend, vocabulary)
-        self.bonus = number("bonus", bonus, 0)
+        self.bonus = bonus
 
     def pool_sizes(self) -> tuple[int, int]:
         """How many games the split has by default, and at most."""
         return UNLIMITED if self.split == "train" else self.held_out_games, UNLIMITED
 
     @abstractmethod
-    def make_world(self, game: int) -> World: ...
+    def make_world(self, game: int) -> World:
+        """World number `game` of the split. It must be the same on every call."""
 
     @abstractmethod
     def begin_episode(self) -> None:
         """Set the first observation, once the engine has started."""
 
-    @abstractmethod
-    def oracle_action(self) -> Action:
-        """The next action of an expert who knows the world."""
+    def show(self, command: str, feedback: Packed = "") -> None:
+        """Set `text` to `command <|> room <|> feedback`, leaving out feedback that only repeats the room."""
+        room = self.engine.description
+        self.text = SEPARATOR.join((self.vocabulary.pack(command), room, "" if feedback == room else feedback))
 
-    @abstractmethod
-    def oracle_obstacle(self) -> str | None:
-        """Why the oracle can no longer succeed, or None if it can."""
-
-    def ceiling_action(self) -> Action:
-        """The next action of the best player who knows only what a player can."""
-        return self.oracle_action()
-
-    def demonstrations(self, episodes: int | None = None, seed: int = 0) -> "Demonstrations":
-        """The oracle's play on this env's games. The game in play is not disturbed."""
-        from ..datasets.demonstrations import Demonstrations
-
-        return Demonstrations.record(self, episodes, seed)
+    def play(self, command: str) -> Packed:
+        """Have the engine carry out a `command` such as "open oak door", show the result, and return the reply."""
+        verb, *words = command.split()
+        feedback = self.engine.play(Command(verb, tuple(words)))
+        self.show(command, feedback)
+        return feedback
 
     def world(self, game: int) -> World:
+        """What `make_world` gives, kept if the pool is small."""
         if self.games > CACHED_WORLDS:
             return self.make_world(game)
-        if game not in self.cache:
-            self.cache[game] = self.make_world(game)
-        world: World = self.cache[game]
+        key = (game, self.split, *[getattr(self, name) for name in self.world_arguments])
+        world: World | None = self.cache.get(key)
+        if world is None:
+            world = self.make_world(game)
+            if self.games * len(world.exits) <= CACHED_ROOMS:
+                self.cache[key] = world
         return world
 
     def open_game(self, game: int) -> None:
         self.start_world(self.world(game))
 
     def start_world(self, world: World) -> None:
+        """Begin an episode in a `world` that need not be of the pool."""
         self.engine.start(world)
         self.steps, self.playing = 0, True
         self.begin_episode()
 
+    def engine_state(self) -> tuple[object, ...]:
+        return self.vocabulary.unpack(self.engine.inventory()), self.engine.state
+
     def render(self) -> Any:
+        """In the mode `rgb_array`, a picture of the map, the trail and the text."""
         if self.render_mode != "rgb_array":
             return super().render()
         from ..world.picture import draw
@@ -101,4 +122,7 @@ class WorldEnv(TextGameEnv):
 
     def pack_command(self, command: Command) -> Packed:
         ids = self.vocabulary.ids
-        return "".join([chr(ids[word]) for word in (command.verb, *command.words)])
+        try:
+            return "".join([chr(ids[word]) for word in (command.verb, *command.words)])
+        except KeyError:
+            return self.vocabulary.pack(str(command))

@@ -3,7 +3,6 @@
 import copy
 import io
 import json
-import os
 import zipfile
 import zlib
 from collections.abc import Iterator
@@ -12,13 +11,14 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
 
+import gymnasium as gym
 import numpy as np
 from numpy.typing import NDArray
 from tqdm import tqdm
 
-from ..common.checks import one_of, whole_number
+from ..common.checks import FilePath, UsageError, one_of, plain, whole_number
 from ..common.files import write_atomically
-from ..core.base_env import UNLIMITED
+from ..core.base_env import MOST_GAMES, UNLIMITED, AnyEnv, game_in
 
 FORMAT = 1
 DEFAULT_EPISODES = 2_000  # where the pool has no end
@@ -26,17 +26,27 @@ DEFAULT_EPISODES = 2_000  # where the pool has no end
 
 @dataclass(frozen=True, eq=False)
 class Demonstrations:
-    """E episodes with N steps in all, end to end. On disk: a compressed `.npz` with no pickle in it."""
+    """E episodes with N steps in all, end to end. On disk: a compressed `.npz` with no pickle in it.
 
-    about: dict[str, Any]  # `vocabulary` (its hash), and the `id` and `arguments` where they are known
-    games: NDArray[np.int64]  # (E,)
-    lengths: NDArray[np.int64]  # (E,)
-    steps: dict[str, NDArray[Any]]  # (N, ...): each part of the observation, the `action` taken and its `reward`
+    Iterating gives each episode's share of `steps`.
+
+    :param about: `vocabulary` (its hash), and the `id` and `arguments` where they are known.
+    :param games: Each episode's game, of shape (E,).
+    :param lengths: Each episode's number of steps, of shape (E,).
+    :param steps: Each part of the observation, the `action` taken and its `reward`, of shape (N, ...).
+    """
+
+    about: dict[str, Any]
+    games: NDArray[np.int64]
+    lengths: NDArray[np.int64]
+    steps: dict[str, NDArray[Any]]
 
     def __post_init__(self) -> None:
+        if self.games.shape != self.lengths.shape or self.lengths.ndim != 1 or (self.lengths < 1).any():
+            raise UsageError(f"Games of shape {self.games.shape} need as many lengths, each of 1 or more.")
         for key, values in self.steps.items():
             if len(values) != self.lengths.sum():
-                raise ValueError(f"The episodes have {self.lengths.sum()} steps, but {key!r} has {len(values)}.")
+                raise UsageError(f"The episodes have {self.lengths.sum()} steps, but {key!r} has {len(values)}.")
 
     def __len__(self) -> int:
         return len(self.lengths)
@@ -47,45 +57,63 @@ class Demonstrations:
             yield {key: values[start:end] for key, values in self.steps.items()}
 
     @classmethod
-    def record(cls, env: Any, episodes: int | None = None, seed: int = 0, progress_bar: bool = False) -> Self:
-        """Plays a copy of `env` through its pool in order: by default each game once."""
-        spec, rows, lengths = env.unwrapped.spec, [], []
-        with closing(copy.deepcopy(env.unwrapped)) as env:
-            games = games_to_record(env.games, episodes)
-            env.render_mode = None
-            env.reset(seed=seed)
-            for game in tqdm(games, unit="episode", leave=False, disable=not progress_bar):
-                observation, _ = env.reset(options={"game": game})
-                while env.playing:
-                    rows.append({**observation, "action": env.oracle_action()})
-                    observation, rows[-1]["reward"], *_ = env.step(rows[-1]["action"])
-                lengths.append(env.steps)
-        about = {"vocabulary": env.vocabulary.hash} | ({"id": spec.id, "arguments": spec.kwargs} if spec else {})
+    def record(cls, env: AnyEnv, episodes: int | None = None, seed: int = 0, progress_bar: bool = False) -> Self:
+        """Has the oracle play a copy of a game through its pool, in order.
+
+        :param env: A game with an oracle. Of its wrappers, only a time limit counts.
+        :param episodes: Up to a million. By default each game once, or 2,000 where the pool has no end.
+        :param seed: For what the game draws in each episode, such as its question.
+        :param progress_bar: Whether to show one.
+        """
+        original = game_in(env)
+        original.require_oracle()
+        games, rows, lengths = games_to_record(original.games, episodes), [], []
+        with closing(copy.deepcopy(original, {id(original.cache): original.cache})) as game:
+            game.render_mode, game.max_episode_steps = None, _time_limit(env)
+            game.reset(seed=whole_number("seed", seed, 0))
+            for index in tqdm(games, unit="episode", leave=False, disable=not progress_bar):
+                observation, _ = game.reset(options={"game": index})
+                while game.playing:
+                    row: dict[str, Any] = {**observation, "action": game.oracle_action()}
+                    observation, row["reward"], *_ = game.step(row["action"])
+                    rows.append(row)
+                lengths.append(game.steps)
+        spec = original.spec
+        about = {"vocabulary": game.vocabulary.hash} | ({"id": spec.id, "arguments": spec.kwargs} if spec else {})
         return cls(
             about, np.array(games), np.array(lengths), {key: np.array([row[key] for row in rows]) for key in rows[0]}
         )
 
-    def save(self, path: str | os.PathLike[str]) -> None:
+    def save(self, path: FilePath) -> None:
+        """Write the episodes to `path`, whole or not at all."""
         content = io.BytesIO()
         arrays: dict[str, Any] = {"games": self.games, "lengths": self.lengths, **self.steps}
-        np.savez_compressed(content, about=json.dumps({"format": FORMAT, **self.about}), **arrays)
+        np.savez_compressed(content, about=json.dumps({"format": FORMAT, **plain(self.about)}, default=str), **arrays)
         write_atomically(Path(path), content.getvalue())
 
     @classmethod
-    def load(cls, path: str | os.PathLike[str]) -> Self:
+    def load(cls, path: FilePath) -> Self:
+        """What `save` wrote to `path`."""
         content = io.BytesIO(Path(path).read_bytes())
         try:
             arrays = dict(np.load(content, allow_pickle=False))
             about = json.loads(str(arrays.pop("about")))
             one_of("format", about.pop("format"), [FORMAT])
             return cls(about, arrays.pop("games"), arrays.pop("lengths"), arrays)
-        except (ValueError, KeyError, TypeError, EOFError, zipfile.BadZipFile, zlib.error) as error:
-            raise ValueError(
+        except (ValueError, KeyError, TypeError, AttributeError, EOFError, zipfile.BadZipFile, zlib.error) as error:
+            raise UsageError(
                 f"{path} is damaged or holds no demonstrations ({error}): make it with `tw-envs record`."
             ) from error
+
+
+def _time_limit(env: AnyEnv) -> int:
+    if not isinstance(env, gym.Wrapper):
+        return game_in(env).max_episode_steps
+    inner = _time_limit(env.env)
+    return min(inner, env._max_episode_steps) if isinstance(env, gym.wrappers.TimeLimit) else inner
 
 
 def games_to_record(pool: int, episodes: int | None) -> list[int]:
     if episodes is None:
         episodes = DEFAULT_EPISODES if pool == UNLIMITED else pool
-    return [episode % pool for episode in range(whole_number("episodes", episodes, 1, 10**6))]
+    return [episode % pool for episode in range(whole_number("episodes", episodes, 1, MOST_GAMES))]

@@ -1,26 +1,33 @@
 """The oracle's play as a Minari dataset."""
 
 import warnings
+from collections.abc import Mapping
 from contextlib import closing
-from typing import Any
 
-import gymnasium as gym
 from tqdm import tqdm
 
+from ..common.checks import refusal, whole_number
 from ..common.extras import require
+from ..registry import world_maker
+from ..wrappers import FullInfo
 from .demonstrations import games_to_record
 
 
-def export(env_id: str, arguments: dict[str, Any], dataset_id: str, episodes: int | None, seed: int) -> None:
+def export(env_id: str, arguments: Mapping[str, object], dataset_id: str, episodes: int | None, seed: int) -> None:
+    """Saves the episodes that `Demonstrations.record` gives for the same seed, with their infos."""
     minari = require("minari", "minari")
-    require("minari.dataset.minari_dataset", "minari").parse_dataset_id(dataset_id)
+    try:
+        require("minari.dataset.minari_dataset", "minari").parse_dataset_id(dataset_id)
+    except (ValueError, TypeError):
+        raise refusal("dataset", dataset_id, "give a name with a version, such as quests/oracle-v0") from None
     if dataset_id in minari.list_local_datasets():
         raise FileExistsError(f"Minari already has {dataset_id!r}: choose another name or version.")
-    with closing(minari.DataCollector(gym.make(env_id, **arguments))) as env:
-        game = env.unwrapped
-        games = games_to_record(game.games, episodes)
-        for episode, index in enumerate(tqdm(games, unit="episode", leave=False)):
-            env.reset(seed=seed + episode, options={"game": index})
+    game = world_maker(env_id, **arguments)()
+    games = games_to_record(game.games, episodes)
+    game.reset(seed=whole_number("seed", seed, 0))
+    with closing(minari.DataCollector(FullInfo(game), record_infos=True)) as env:
+        for index in tqdm(games, unit="episode", leave=False):
+            env.reset(options={"game": index, "minari_autoseed": False})
             while game.playing:
                 env.step(game.oracle_action())
         with warnings.catch_warnings():

@@ -9,6 +9,12 @@ from ..world.state import State
 
 
 class Command(NamedTuple):
+    """What an engine plays.
+
+    :param verb: Such as go, take, open or examine.
+    :param words: What follows it, such as `("oak", "door")`.
+    """
+
     verb: str
     words: tuple[str, ...] = ()
 

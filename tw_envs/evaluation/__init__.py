@@ -2,5 +2,6 @@
 
 from .reference_play import references
 from .scoring import arguments_for, evaluate, imitation_scores
+from .tour import Agent
 
-__all__ = ["arguments_for", "evaluate", "imitation_scores", "references"]
+__all__ = ["Agent", "arguments_for", "evaluate", "imitation_scores", "references"]

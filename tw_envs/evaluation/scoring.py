@@ -1,24 +1,20 @@
-"""Plays each game of a split once, with any agent that has SB3's `predict`."""
+"""Scores any agent that has SB3's `predict` on each game of a split."""
 
-import inspect
-import random
-import sys
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack, closing, contextmanager
-from typing import Any
+from collections.abc import Mapping
 
 import numpy as np
 from tqdm import tqdm
 
-from ..common.checks import whole_number
-from ..core.base_env import TextGameEnv
-from ..registry import default_arguments, env_maker, world_maker
-from ..text.vocabulary import Vocabulary
-from ..vector.batch import Batch
+from ..common.checks import check_value
+from ..core.base_env import Info, game_in
+from ..core.spaces import vocabulary_of
+from ..registry import Wrappers, game_info
+from ..wrappers.actions import outer_action
+from .tour import Agent, Pool, Tour
 
 
 def evaluate(
-    agent: Any,
+    agent: Agent,
     id: str,
     *,
     split: str = "test",
@@ -26,46 +22,73 @@ def evaluate(
     seed: int = 0,
     deterministic: bool | None = None,
     progress_bar: bool = False,
-    **arguments: Any,
-) -> list[dict[str, Any]]:
-    """A row for each game, in order: `game`, `is_success`, `steps`, `deterministic`, and the game's own scores.
+    wrappers: Wrappers | None = (),
+    **arguments: object,
+) -> list[Info]:
+    """Plays each game of a split once.
 
-    `deterministic=None` plays as `agent.deterministic` says, and samples if the agent has no such attribute.
-    `arguments` go to the env, where `games` shrinks the evaluated split.
+    :param agent: Anything with SB3's `predict`. Its state is carried, and it gets `action_masks` if it takes them.
+    :param id: Any registered id with our spaces, also as `module:Id`.
+    :param split: `train`, `valid` or `test`. A game without splits plays the games that it has.
+    :param n_envs: How many games are played at a time.
+    :param seed: Seeds the games and the agent's draws. The global generators are left as they were.
+    :param deterministic: Whether to play greedily. None reads `agent.deterministic`, and samples if there is none.
+    :param progress_bar: Whether to show one.
+    :param wrappers: Gymnasium wrappers, or any functions from an env to an env, the innermost first.
+    :param arguments: The game's arguments. `games` sets how many are played, up to a million.
+    :return: A row for each game, in order: `game`, `is_success`, `steps`, `return`, `deterministic`, and the rest of
+        the last `info`, such as `score` and `max_score`.
     """
     if deterministic is None:
         deterministic = bool(getattr(agent, "deterministic", False))
-    make_env, rows = env_maker(id, split=split, **arguments_for(agent, id, arguments)), []
+    greedy: bool = check_value("deterministic", deterministic, bool)
+    pool, rows = Pool(id, split, wrappers, arguments_for(agent, id, arguments)), []
     with (
-        _Tour(agent, make_env, n_envs, seed) as tour,
-        tqdm(total=tour.games, leave=False, disable=not progress_bar) as bar,
+        Tour(agent, pool, n_envs, seed) as tour,
+        tqdm(total=len(pool.games), leave=False, disable=not progress_bar) as bar,
     ):
         while tour.start_games():
-            for env in tour.step(tour.ask(deterministic)):
-                rows.append({**env.last_info(), "steps": env.steps, "deterministic": deterministic})
+            for row in tour.step(tour.ask(greedy)):
+                rows.append({"game": None, **row, "deterministic": greedy})
                 bar.update()
     return sorted(rows, key=lambda row: row["game"])
 
 
 def imitation_scores(
-    agent: Any, id: str, *, split: str = "test", n_envs: int = 16, seed: int = 0, **arguments: Any
+    agent: Agent,
+    id: str,
+    *,
+    split: str = "test",
+    n_envs: int = 16,
+    seed: int = 0,
+    wrappers: Wrappers | None = (),
+    **arguments: object,
 ) -> dict[str, float]:
     """Feeds the oracle's own history through `predict`, and compares the agent's likeliest command at each step.
 
-    `accuracy` wants the oracle's exact command; `action_precision` ignores colours, materials and modifiers.
+    :param agent: Anything with SB3's `predict`.
+    :param id: Any registered id with an oracle.
+    :param split: `train`, `valid` or `test`.
+    :param n_envs: How many games are played at a time.
+    :param seed: Seeds the games and the agent's draws.
+    :param wrappers: As `evaluate` takes them. One that changes the actions needs `reverse_action` and `command_from`.
+    :param arguments: The game's arguments.
+    :return: `accuracy`, which wants the oracle's exact command, and `action_precision`, which ignores the words in
+        the vocabulary's groups `colour`, `material` and `modifier`.
     """
-    matches = []
-    with _Tour(agent, world_maker(id, split=split, **arguments), n_envs, seed) as tour:
-        vocabulary = tour.batch.envs[0].vocabulary
-        groups = (vocabulary.groups.get(name, ()) for name in ("colour", "material", "modifier"))
-        ignored = {vocabulary.words[token] for group in groups for token in group}
+    matches, pool = [], Pool(id, split, wrappers, arguments_for(agent, id, arguments))
+    game_in(pool.example).require_oracle()
+    vocabulary = game_in(pool.example).vocabulary
+    groups = (vocabulary.groups.get(name, ()) for name in ("colour", "material", "modifier"))
+    ignored = {vocabulary.words[token] for group in groups for token in group}
+    with Tour(agent, pool, n_envs, seed) as tour:
         while tour.start_games():
-            actions = np.array(tour.ask(deterministic=True))
-            for index in np.flatnonzero(~tour.idle):
-                env: Any = tour.batch.envs[index]
-                said = env.command_from(actions[index]).split()
-                actions[index] = env.oracle_action()
-                right = env.command_from(actions[index]).split()
+            actions = tour.ask(deterministic=True)
+            for index in np.flatnonzero(~tour.idle).tolist():
+                env = tour.batch.env(index)
+                command_from, expert = env.get_wrapper_attr("command_from"), game_in(env).oracle_action()
+                guess, actions[index] = actions[index].copy(), outer_action(env, expert)
+                said, right = command_from(guess).split(), game_in(env).command_from(expert).split()
                 bare_said, bare_right = ([word for word in words if word not in ignored] for words in (said, right))
                 matches.append((said == right, bare_said == bare_right))
             tour.step(actions)
@@ -73,75 +96,14 @@ def imitation_scores(
     return {"accuracy": accuracy, "action_precision": precision}
 
 
-class _Tour(ExitStack):
-    """Takes an agent through each game of a pool once, several at a time, carrying its state."""
+def arguments_for(agent: object, env_id: str, arguments: Mapping[str, object]) -> Info:
+    """A game's arguments for one agent: a game that takes a vocabulary gets the agent's, unless another is given.
 
-    def __init__(self, agent: Any, make_env: Callable[[], TextGameEnv], n_envs: int, seed: int) -> None:
-        super().__init__()
-        example = make_env()
-        _check_vocabulary(agent, example)
-        games = example.every_game()
-        self.games, self._waiting = len(games), iter(games)
-        self._agent, self._seed = agent, whole_number("seed", seed, 0, 2**32 - 1)
-        self._takes_masks = "action_masks" in inspect.signature(agent.predict).parameters
-        self._state = None
-        self.batch = self.enter_context(closing(Batch(make_env, min(whole_number("n_envs", n_envs, 1), self.games))))
-        self.idle, self._starts = np.zeros(self.batch.size, np.bool_), np.ones(self.batch.size, np.bool_)
-        self.enter_context(_seeded(seed))
-
-    def start_games(self) -> bool:
-        """Give each free env the next game. False once all are played."""
-        for index in np.flatnonzero(self._starts):
-            game = next(self._waiting, None)
-            self.idle[index] = game is None
-            if game is not None:  # a seed for each game, so that its question does not depend on `n_envs`
-                self.batch.envs[index].reset(seed=self._seed << 48 | game, options={"game": game})
-        return not self.idle.all()
-
-    def ask(self, deterministic: bool) -> Any:
-        observations = self.batch.observe()
-        masks = {"action_masks": observations["action_mask"].astype(np.bool_)} if self._takes_masks else {}
-        actions, self._state = self._agent.predict(
-            observations, state=self._state, episode_start=self._starts, deterministic=deterministic, **masks
-        )
-        return actions
-
-    def step(self, actions: Any) -> list[TextGameEnv]:
-        """Returns the envs whose game has ended."""
-        _, terminated, truncated = self.batch.step(actions, self.idle)
-        self._starts = terminated | truncated
-        return [self.batch.envs[index] for index in np.flatnonzero(self._starts)]
-
-
-def arguments_for(agent: Any, env_id: str, arguments: dict[str, Any]) -> dict[str, Any]:
-    """Users' own games are read in the vocabulary that the agent learned, unless another is given."""
-    return (
-        {"vocabulary": _vocabulary_of(agent), **arguments} if "vocabulary" in default_arguments(env_id) else arguments
-    )
-
-
-def _vocabulary_of(agent: Any) -> Vocabulary | None:
-    spaces = getattr(getattr(agent, "observation_space", None), "spaces", {})
-    return getattr(spaces.get("text"), "vocabulary", None)
-
-
-def _check_vocabulary(agent: Any, env: TextGameEnv) -> None:
-    if (learned := _vocabulary_of(agent)) not in (None, env.vocabulary):
-        raise ValueError(
-            f"The agent reads {learned}, but this game is written in {env.vocabulary}: "
-            "evaluate it on the id that it was trained on."
-        )
-
-
-@contextmanager
-def _seeded(seed: int) -> Iterator[None]:
-    """Seed the generators that agents draw from, and put them back afterwards so that training is unmoved."""
-    with ExitStack() as restore:
-        restore.callback(random.setstate, random.getstate())
-        restore.callback(np.random.set_state, np.random.get_state())
-        random.seed(seed)
-        np.random.seed(seed)
-        if torch := sys.modules.get("torch"):
-            restore.enter_context(torch.random.fork_rng(range(torch.cuda.device_count())))
-            torch.manual_seed(seed)
-        yield
+    :param agent: A model, whose `observation_space` tells the vocabulary that it learned.
+    :param env_id: Any registered id with our spaces.
+    :param arguments: The game's other arguments.
+    """
+    learned = vocabulary_of(getattr(agent, "observation_space", None))
+    if learned is not None and game_info(env_id, **arguments).takes_vocabulary:
+        return {"vocabulary": learned, **arguments}
+    return dict(arguments)

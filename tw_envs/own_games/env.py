@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from ..common.checks import whole_number
+from ..common.checks import GameWarning, whole_number
 from ..core.base_env import Action
 from ..core.choice_env import ChoiceEnv
 from ..core.spaces import ChoiceSpace
@@ -19,10 +19,6 @@ from .wording import vocabulary_for
 
 # What follows the prompt is the status line, and what follows the ending is a menu.
 _NOT_FEEDBACK = re.compile(r"\n>.*|Would you like to RESTART.*", re.DOTALL)
-
-
-class GameWarning(UserWarning):
-    """Something of a user's game did not fit into the observation."""
 
 
 class OwnGameEnv(ChoiceEnv):
@@ -119,7 +115,7 @@ class OwnGameEnv(ChoiceEnv):
         self.offer(commands, [self._pack(each, "command_length", space.command_length) for each in commands])
 
     def _pack(self, text: str, limit: str, length: int) -> Packed:
-        packed = self.vocabulary.pack(text)
+        packed = self.vocabulary.pack(text, warn=False)
         if chr(self.vocabulary.unknown_id) in packed:
             unknown = sorted(set(tokenize(text)) - self.vocabulary.ids.keys() - self._reported)
             self._reported.update(unknown)

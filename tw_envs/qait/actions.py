@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from ..common.checks import UsageError
 from ..core.base_env import Action
 from ..core.spaces import WordSpace
 from ..engines.interface import Command
@@ -45,7 +46,7 @@ def action_of(space: WordSpace, words: list[str], answer: str, typed: str) -> Ac
         rest = rest[1:]  # a food's first word has no slot, unless it is also an adjective
     if not ("noun" in read) <= len(rest) <= ("noun" in read) + ("modifier" in read):
         form = " ".join((verb, *(f"[{slot}]" if slot == "modifier" else slot.upper() for slot in read)))
-        raise ValueError(f"The command {typed!r} has no action: write it as {form!r}.")
+        raise UsageError(f"The command {typed!r} has no action: write it as {form!r}.")
     modifier = space.index_of("modifier", rest[0], typed) if len(rest) == 2 else 0
     noun = space.index_of("noun", rest[-1], typed) if rest else 0
     return np.array([verb_index, modifier, noun, ANSWERS.index(answer)])

@@ -1,12 +1,13 @@
 """`TW/QAit-v0`."""
 
-from typing import Any
+from typing import Annotated, Literal
 
-from ..common.checks import one_of
+from ..common.checks import Among, Count, NonNegative, UsageError, checked
 from ..common.dice import Dice
-from ..core.base_env import SEPARATOR, Action, command_words
+from ..core.base_env import SEPARATOR, Action, ActionLike, Info
+from ..core.commands import command_words
 from ..core.spaces import WordSpace
-from ..core.world_env import WorldEnv
+from ..core.world_env import Backend, Pool, Split, WorldEnv
 from ..engines.interface import Command
 from ..text.vocabulary import Packed
 from ..world.description import World
@@ -29,30 +30,38 @@ class QAitEnv(WorldEnv):
     Reward: `bonus` for each new pair of room text and inventory. At the end, the sufficient-information
         score, or with `reward="answer"` 1 for the right answer.
     Ending: `wait` terminates the game, and on the last step every verb counts as `wait`.
+
+    :param question: `location`, `existence` or `attribute`.
+    :param map: `fixed`, or `random` for 2 to 12 rooms.
+    :param variant: `original` as published, or `strict` with its flaws mended.
+    :param reward: What is paid at the end: `information` or `answer`.
+
+    The other arguments are those of `WorldEnv`.
     """
 
     action_space: WordSpace
     # The text has room for a player who heaps everything in one container and examines it.
     lengths: dict[str, int] = {"goal": 12, "text": 1088}  # noqa: RUF012
     held_out_games = 500
+    final_verb = "wait"
+    reward_arguments = ("bonus", "reward")
+    world_arguments = ("question", "map", "variant")
 
+    @checked
     def __init__(
         self,
-        question: str = "location",
-        map: str = "fixed",
-        variant: str = "original",
-        reward: str = "information",
-        max_steps: int = 80,
-        split: str = "train",
-        games: int | None = None,
-        backend: str = "native",
-        bonus: float = 0.1,
+        question: Annotated[str, Among(QUESTIONS)] = "location",
+        map: Annotated[str, Among(MAPS)] = "fixed",
+        variant: Annotated[str, Among(VARIANTS)] = "original",
+        reward: Literal["information", "answer"] = "information",
+        max_steps: Count = 80,
+        split: Split = "train",
+        games: Pool = None,
+        backend: Backend = "native",
+        bonus: NonNegative = 0.1,
         render_mode: str | None = None,
     ) -> None:
-        self.question = one_of("question", question, QUESTIONS)
-        self.map = one_of("map", map, MAPS)
-        self.variant = one_of("variant", variant, VARIANTS)
-        self.reward = one_of("reward", reward, ["information", "answer"])
+        self.question, self.map, self.variant, self.reward = question, map, variant, reward
         super().__init__(
             wording.vocabulary(),
             action_space(),
@@ -79,7 +88,7 @@ class QAitEnv(WorldEnv):
         self._strict_score = StrictScore(engine, self.asked)
         self._score = self._strict_score if self.variant == "strict" else OriginalScore(engine, self.asked)
         self._situations = {(engine.description, engine.inventory())}
-        self._given = "nothing"
+        self._given, self._information = "nothing", 0.0
         self._masks.enter(world)
         self._show(Command("restart"), engine.description)
 
@@ -102,7 +111,7 @@ class QAitEnv(WorldEnv):
         self._situations.add((engine.description, engine.inventory()))
         return self.bonus * (len(self._situations) - known), False
 
-    def outcome(self) -> dict[str, Any]:
+    def outcome(self) -> Info:
         return {
             "is_success": self._given == self.asked.answer,
             "sufficient_information": self._information,
@@ -118,17 +127,19 @@ class QAitEnv(WorldEnv):
         return page if self.playing else f"{page}\nAnswered: {self._given}. The answer is {self.asked.answer}."
 
     def progress(self) -> Progress:
+        """How far the episode has come. For shaping rewards, not for policies."""
+        self.require_reset()
         return self._strict_score.progress()
 
     def action_from(self, command: str) -> Action:
         words = command_words(command)
         if len(words) == 2 and words[0] in ("answer", "wait"):
             if words[1] not in self._answers:
-                raise ValueError(f"The command {command!r} has no action: answer one of {', '.join(self._answers)}.")
+                raise UsageError(f"The command {command!r} has no action: answer one of {', '.join(self._answers)}.")
             return action_of(self.action_space, ["wait"], words[1], command)
         return action_of(self.action_space, words, self._answers[0], command)
 
-    def command_from(self, action: Action) -> str:
+    def command_from(self, action: ActionLike) -> str:
         indices = self.action_space.indices(action)
         command = command_of(indices)
         return f"answer {ANSWERS[indices[3]]}" if command == WAIT else str(command)
@@ -146,6 +157,7 @@ class QAitEnv(WorldEnv):
 
     def ceiling_action(self) -> Action:
         """A truthful player, who loses where the original variant's label is false."""
+        self.require_reset()
         return self.action_from("answer yes") if is_false_no(self.asked, self.engine.world) else self.oracle_action()
 
     def oracle_obstacle(self) -> str | None:
@@ -156,8 +168,9 @@ class QAitEnv(WorldEnv):
         return None
 
     def _oracle_command(self) -> Command | None:
+        self.require_reset()
         command = Oracle(self.engine, self._score, self._masks.modifiers).next_command()
-        if command is not None and self.steps + 1 >= self.max_steps:
+        if command is not None and self.steps + 1 >= self.step_limit:
             raise NoEvidenceError("No step is left to gather the evidence.")
         return command
 

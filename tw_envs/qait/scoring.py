@@ -10,13 +10,20 @@ from .questions import Question
 
 
 class Progress(NamedTuple):
-    """How far an episode has come, by the strict variant's rules. For shaping rewards; not for policies."""
+    """How far an episode has come, by the strict variant's rules. For shaping rewards; not for policies.
 
-    seen: bool  # the thing in question has been seen
-    named: bool  # a command has named it by its one word while it was at hand
-    examined: bool  # one such command was `examine`
-    settled: bool  # enough has been seen to answer
-    coverage: float  # the share of rooms and containers looked into
+    :param seen: The thing in question has been seen.
+    :param named: A command has named it by its one word while it was at hand.
+    :param examined: One such command was `examine`.
+    :param settled: Enough has been seen to answer.
+    :param coverage: The share of rooms and containers looked into.
+    """
+
+    seen: bool
+    named: bool
+    examined: bool
+    settled: bool
+    coverage: float
 
 
 class StrictScore:

@@ -1,15 +1,16 @@
 """`TW/QuestChoice-v0` and `TW/QuestWords-v0`."""
 
 from abc import abstractmethod
-from typing import Any
+from typing import Annotated, Any, Literal
 
 import numpy as np
 
-from ..common.checks import one_of, whole_number
-from ..core.base_env import Action, command_words
+from ..common.checks import Between, Count, NonNegative, UsageError, checked
+from ..core.base_env import Action, ActionLike, Info
 from ..core.choice_env import ChoiceEnv
+from ..core.commands import command_words
 from ..core.spaces import ActionSpace, ChoiceSpace, WordSpace
-from ..core.world_env import WorldEnv
+from ..core.world_env import Backend, Pool, Split, WorldEnv
 from ..engines.interface import Command
 from ..world.description import World
 from . import catalogue, moves
@@ -17,6 +18,8 @@ from .catalogue import DECORS, END, LAST_MOVES, LONGEST_COMMAND, WORDS
 from .generator import QuestWorld, commands_of_split, generate, vocabulary
 
 CHOICES = 10
+
+Quest = Annotated[int, Between(0, len(LAST_MOVES) - 1)] | None
 
 
 class QuestEnv(WorldEnv):
@@ -29,9 +32,10 @@ class QuestEnv(WorldEnv):
     """
 
     lengths: dict[str, int] = {"goal": 304, "text": 384}  # noqa: RUF012
+    world_arguments = ("quest",)
 
     def __init__(self, action_space: ActionSpace, quest: int | None, **shared: Any) -> None:
-        self.quest = None if quest is None else whole_number("quest", quest, 0, len(LAST_MOVES) - 1)
+        self.quest = quest
         super().__init__(vocabulary(), action_space, **shared)
 
     @abstractmethod
@@ -55,22 +59,23 @@ class QuestEnv(WorldEnv):
         self.offer_actions()
 
     def take_turn(self, action: list[int]) -> tuple[float, bool]:
-        command, rooms_seen = self.command_of(action), len(set(self.engine.trail))
+        command, had_stayed = self.command_of(action), len(self.engine.trail) == 1
         if command in self._moves:  # anything else reaches neither engine
             verb, *words = command.split()
             self.engine.play(Command(verb, tuple(words)))
         self.text = self.engine.description
         self.offer_actions()
         won = moves.is_achieved(self._last, self.engine.state)
-        return won + self.bonus * (len(set(self.engine.trail)) - rooms_seen), won
+        return won + self.bonus * (had_stayed and len(self.engine.trail) > 1), won
 
     @abstractmethod
     def command_of(self, action: list[int]) -> str: ...
 
-    def outcome(self) -> dict[str, Any]:
+    def outcome(self) -> Info:
         return {"is_success": moves.is_achieved(self._last, self.engine.state)}
 
     def oracle_command(self) -> str:
+        self.require_reset()
         state = self.engine.state
         done = moves.is_achieved(self._last, state)
         return moves.spell(
@@ -81,7 +86,8 @@ class QuestEnv(WorldEnv):
         return self.action_from(self.oracle_command())
 
     def oracle_obstacle(self) -> str | None:
-        needed, steps_left = len(moves.solution(self._last, self.engine.state)), self.max_steps - self.steps
+        self.require_reset()
+        needed, steps_left = len(moves.solution(self._last, self.engine.state)), self.step_limit - self.steps
         return (
             None
             if needed <= steps_left
@@ -92,24 +98,29 @@ class QuestEnv(WorldEnv):
 class QuestChoiceEnv(ChoiceEnv, QuestEnv):
     """The action picks one of ten candidates: the `admissible` commands, padded and masked.
 
-    `candidates="sampled"` lists the oracle's command and nine others of the split, as the paper does for
-    likelihood training. That list leaks the oracle, so it is not for reinforcement learning.
+    :param quest: The number of one quest, or None for all.
+    :param candidates: `admissible`; or `sampled` for the oracle's command and nine others of the split, as the paper
+        does for likelihood training. That list leaks the oracle, so it is not for reinforcement learning.
+
+    The other arguments are those of `WorldEnv`.
     """
 
     lengths: dict[str, int] = {**QuestEnv.lengths, "candidates": CHOICES * LONGEST_COMMAND}  # noqa: RUF012
+    teaching_arguments = ("candidates",)
 
+    @checked
     def __init__(
         self,
-        quest: int | None = None,
-        candidates: str = "admissible",
-        max_steps: int = 50,
-        split: str = "train",
-        games: int | None = None,
-        backend: str = "native",
-        bonus: float = 0.0,
+        quest: Quest = None,
+        candidates: Literal["admissible", "sampled"] = "admissible",
+        max_steps: Count = 50,
+        split: Split = "train",
+        games: Pool = None,
+        backend: Backend = "native",
+        bonus: NonNegative = 0.0,
         render_mode: str | None = None,
     ) -> None:
-        self._is_sampled = one_of("candidates", candidates, ["admissible", "sampled"]) == "sampled"
+        self._is_sampled = candidates == "sampled"
         shared = {"split": split, "games": games, "backend": backend, "bonus": bonus, "render_mode": render_mode}
         super().__init__(ChoiceSpace(CHOICES, LONGEST_COMMAND), quest, max_steps=max_steps, **shared)
 
@@ -129,6 +140,7 @@ class QuestChoiceEnv(ChoiceEnv, QuestEnv):
         return self.command_from(action[0])
 
     def idle_action(self) -> Action:
+        self.require_reset()
         offered = [self._moves.get(self.command_of([index])) for index in range(CHOICES)]
         # A bare `take` can succeed without being admissible.
         works = [move and (move.verb == "take" or moves.is_admissible(move, self.engine.state)) for move in offered]
@@ -140,18 +152,23 @@ class QuestWordsEnv(QuestEnv):
 
     The masks offer the verbs first, then the other command words and the colours and materials that the goal
     or the room names. Words that make no full command cost a turn.
+
+    :param quest: The number of one quest, or None for all.
+
+    The other arguments are those of `WorldEnv`.
     """
 
     action_space: WordSpace
 
+    @checked
     def __init__(
         self,
-        quest: int | None = None,
-        max_steps: int = 50,
-        split: str = "train",
-        games: int | None = None,
-        backend: str = "native",
-        bonus: float = 0.0,
+        quest: Quest = None,
+        max_steps: Count = 50,
+        split: Split = "train",
+        games: Pool = None,
+        backend: Backend = "native",
+        bonus: NonNegative = 0.0,
         render_mode: str | None = None,
     ) -> None:
         space = WordSpace({"verb": WORDS} | {f"word {place}": WORDS for place in range(2, LONGEST_COMMAND + 1)})
@@ -175,11 +192,11 @@ class QuestWordsEnv(QuestEnv):
     def action_from(self, command: str) -> Action:
         words = command_words(command)
         if not 2 <= len(words) <= LONGEST_COMMAND:
-            raise ValueError(f"The command {command!r} has no action: give 2 to {LONGEST_COMMAND} words.")
+            raise UsageError(f"The command {command!r} has no action: give 2 to {LONGEST_COMMAND} words.")
         padded = zip(self.action_space.slots, [*words, *[END] * LONGEST_COMMAND], strict=False)
         return np.array([self.action_space.index_of(slot, word, command) for slot, word in padded])
 
-    def command_from(self, action: Action) -> str:
+    def command_from(self, action: ActionLike) -> str:
         return self.command_of(self.action_space.indices(action))
 
     def idle_action(self) -> Action:

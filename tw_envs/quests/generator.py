@@ -26,9 +26,11 @@ _PLACES = (floor_of(BEDROOM), *[floor_of(BATHROOM)] * 3, CHEST_2, CHEST_2)
 @cache
 def vocabulary() -> Vocabulary:
     groups = {"verb": catalogue.VERBS, "keyword": catalogue.NOUNS}
-    return Vocabulary.of_package(
+    words = Vocabulary.of_package(
         __package__, groups | {"colour": catalogue.ALL_COLOURS, "material": catalogue.ALL_MATERIALS}
     )
+    words.warns = False  # the quests show no replies, so these words are not among theirs
+    return words
 
 
 @cache

@@ -78,7 +78,7 @@ class Grammar:
         parts: list[Packed | _Rule] = []
         for piece in _PIECE.split(alternative):
             if not piece.startswith("#"):
-                parts.append(_PLACEHOLDERS.get(piece) or self._vocabulary.pack(piece))
+                parts.append(_PLACEHOLDERS.get(piece) or self._vocabulary.pack(piece, warn=False))
             elif len(rule := self._compile(piece.strip("#"))) > 1:
                 parts.append(rule)
             else:  # a rule that leaves no choice costs no draw
@@ -106,7 +106,8 @@ class Name:
         for placeholder, text in ((NAME, name), (NOUN, noun), (NOUNS, noun + "s"), (ADJECTIVE, adjective)):
             if text[0] in "aeiou":
                 self._replacements.append((a + placeholder, an + placeholder))
-            self._replacements.append((placeholder, vocabulary.pack(text)))
+            # Few names have a plural in the vocabulary, and the others are never shown with one.
+            self._replacements.append((placeholder, vocabulary.pack(text, warn=placeholder != NOUNS)))
 
     def fill(self, text: Packed) -> Packed:
         for old, new in self._replacements:

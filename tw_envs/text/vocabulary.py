@@ -3,12 +3,13 @@
 import hashlib
 import json
 import os
+import warnings
 from collections.abc import Iterable, Mapping
 from importlib import resources
 from pathlib import Path
 from typing import Self, SupportsInt
 
-from ..common.checks import one_of, whole_number
+from ..common.checks import GameWarning, UsageError, one_of, refusal, whole_number
 from ..common.files import write_atomically
 from .tokenizer import PAD, SEPARATOR, UNKNOWN, prose, tokenize
 
@@ -23,19 +24,31 @@ _MOST_WORDS = 2**15  # ids are int16
 class Vocabulary:
     """A fixed list of words. Id 0 pads, 1 is any unknown word, 2 separates the parts of a text.
 
-    `groups` sorts the words that actions are made of (`"noun"`, `"modifier"`, ...) for networks
-    that treat them apart.
+    :param words: Lower-case tokens, up to 32,768 with those three.
+    :param groups: Sorts the words that actions are made of (`"noun"`, `"modifier"`, ...) for networks
+        that treat them apart.
     """
 
     pad_id, unknown_id, separator_id = 0, 1, 2
+    warns = True  # of unknown words; a game that shows none of the engine's replies may clear it
 
     def __init__(self, words: Iterable[str], groups: Mapping[str, Iterable[str]] | None = None) -> None:
+        if isinstance(words, str):
+            raise refusal("words", words, "give a list of words, or use Vocabulary.from_text")
         self.words = tuple(dict.fromkeys((PAD, UNKNOWN, SEPARATOR, *words)))
         whole_number("the number of words", len(self.words), 0, _MOST_WORDS)
         self.ids = {word: index for index, word in enumerate(self.words)}
-        self.groups = {name: tuple(self.ids[word] for word in members) for name, members in (groups or {}).items()}
+        try:
+            self.groups = {name: tuple(self.ids[word] for word in members) for name, members in (groups or {}).items()}
+        except KeyError as error:
+            raise UsageError(f"A group has the word {error}, which the vocabulary lacks: add it.") from None
         self.hash = hashlib.sha256("\n".join(self.words).encode()).hexdigest()[:16]
         self._templates: dict[str, str] = {}
+
+    @classmethod
+    def from_text(cls, *texts: str, groups: Mapping[str, Iterable[str]] | None = None) -> Self:
+        """The tokens of `texts` in alphabetical order, with `groups` as the constructor takes them."""
+        return cls(sorted({token for text in texts for token in tokenize(text)}), groups)
 
     @classmethod
     def of_package(cls, package: str, groups: Mapping[str, Iterable[str]]) -> Self:
@@ -44,14 +57,16 @@ class Vocabulary:
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Self:
+        """What `save` wrote to `path`."""
         try:
             stored = json.loads(Path(path).read_bytes())
             one_of("format", stored["format"], [FORMAT])
             return cls(stored["words"], stored["groups"])
-        except (ValueError, KeyError, TypeError) as error:
-            raise ValueError(f"{path} is damaged, or is no file that Vocabulary.save wrote ({error!r}).") from error
+        except (ValueError, KeyError, TypeError, AttributeError, RecursionError) as error:
+            raise UsageError(f"{path} is damaged, or is no file that Vocabulary.save wrote ({error!r}).") from error
 
     def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the words and groups to `path` as JSON."""
         groups = {name: [self.words[token] for token in tokens] for name, tokens in self.groups.items()}
         write_atomically(Path(path), json.dumps({"format": FORMAT, "words": self.words, "groups": groups}).encode())
 
@@ -59,23 +74,35 @@ class Vocabulary:
         return len(self.words)
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, Vocabulary) and self.words == other.words
+        return isinstance(other, Vocabulary) and self.words == other.words and self.groups == other.groups
 
     def __hash__(self) -> int:
         return hash(self.hash)
 
     def __repr__(self) -> str:
-        return f"Vocabulary({len(self)} words, hash {self.hash})"
+        groups = "".join(f", {len(tokens)} in {name}" for name, tokens in self.groups.items())
+        return f"Vocabulary({len(self)} words, hash {self.hash}{groups})"
 
     def encode(self, text: str) -> list[int]:
+        """The id of each token of `text`."""
         return [self.ids.get(token, self.unknown_id) for token in tokenize(text)]
 
     def decode(self, ids: Iterable[SupportsInt]) -> str:
         """The tokens with a space between them, and without padding."""
         return " ".join(self.words[index] for index in map(int, ids) if index != self.pad_id)
 
-    def pack(self, text: str) -> Packed:
-        return "".join(map(chr, self.encode(text)))
+    def pack(self, text: str, warn: bool = True) -> Packed:
+        """`text` as games keep it, with a character for each token. An unknown word gives a warning if `warn`."""
+        packed = "".join(map(chr, self.encode(text)))
+        if (
+            warn
+            and self.warns
+            and chr(self.unknown_id) in packed
+            and (lacking := set(tokenize(text)) - self.ids.keys())
+        ):
+            problem = f"The game's vocabulary lacks words, which are read as <unk>: {', '.join(sorted(lacking))}."
+            warnings.warn(f"{problem} Add them to it.", GameWarning, stacklevel=2)
+        return packed
 
     def unpack(self, packed: Packed) -> str:
         """A packed text as prose."""

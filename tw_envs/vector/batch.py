@@ -1,46 +1,48 @@
-"""Steps many games at once. Gymnasium's and SB3's vector envs are thin layers over this."""
+"""The plain batch: an env for each game, and one array for each part of the observation."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
+import gymnasium as gym
 import numpy as np
 from gymnasium.utils.seeding import np_random
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
-from ..common.checks import whole_number
-from ..core.base_env import Observation, TextGameEnv, token_array
-
-Flags = NDArray[np.bool_]
+from ..core.base_env import Info, Observation, TextGameEnv, padded_array, token_array
+from .protocol import Flags, Transitions, checked_actions, checked_size, seeds_by_env
 
 
 class Batch:
-    """Plays each game in an env of its own, and builds one array for each part of the observation."""
+    """The plain implementation of `BatchProtocol`, which goes round `reset` and `step` and so takes no wrappers.
+
+    A game's own `fast_batch` subclasses it, and replaces `observe`, `last_infos`, `env`, `_start_games` and `_advance`.
+
+    :param make_env: Makes one game, as `tw_envs.env_maker` does.
+    :param size: The number of envs, up to 65,536.
+    """
+
+    informs_each_step = False
 
     def __init__(self, make_env: Callable[[], TextGameEnv], size: int) -> None:
-        self.size = whole_number("the number of envs", size, 1)
+        self.size = checked_size(size)
         self.envs = [make_env() for _ in range(size)]
-        for env in self.envs:
-            env.cache = self.envs[0].cache
+        self.observation_space: gym.Space[Any] = self.envs[0].observation_space
+        self.action_space: gym.Space[Any] = self.envs[0].action_space
 
     def seed(self, seeds: Iterable[int | None]) -> None:
-        for env, seed in zip(self.envs, seeds, strict=True):
-            if seed is not None:
-                env.np_random, env._np_random_seed = np_random(seed)
+        self._seed(seeds_by_env(seeds, self.size).items())
 
-    def start(self, indices: list[int], options: dict[str, Any] | None = None) -> list[int]:
-        """Begin a game in each of these envs, as `reset(options=options)` would, and tell which."""
+    def start(self, indices: list[int], options: Info | None = None, seeds: Sequence[int] | None = None) -> list[int]:
         requested = self.envs[0].requested_game(options)
+        if seeds is not None:
+            self._seed(zip(indices, seeds, strict=True))
         games = [self.envs[index].draw_game() if requested is None else requested for index in indices]
         self._start_games(indices, games)
         return games
 
-    def step(self, actions: Any, resting: Flags | None = None) -> tuple[NDArray[np.float64], Flags, Flags]:
-        """Rewards, terminations and truncations. A `resting` env ignores its action and must start next."""
+    def step(self, actions: ArrayLike, resting: Flags | None = None) -> Transitions:
         space = self.envs[0].action_space
-        actions = np.asarray(actions)
-        shape = (self.size, *(space.shape or ()))
-        if actions.shape != shape:
-            raise ValueError(f"Actions of shape {actions.shape} do not fit: give {shape}, a row for each env.")
+        actions = checked_actions(actions, self.size, space)
         rows = actions.reshape(self.size, -1)
         if rows.dtype.kind not in "iu" or rows.min() < 0 or (rows >= space.sizes).any():
             for action in actions:
@@ -50,29 +52,43 @@ class Batch:
     def observe(self) -> Observation:
         parts: Observation = {"action_mask": np.frombuffer(bytearray().join([env.mask for env in self.envs]), np.int8)}
         for key, length in sorted(self.envs[0].lengths.items()):
-            parts[key] = token_array("".join([getattr(env, key).ljust(length, "\0") for env in self.envs]))
+            try:
+                texts = [getattr(env, key) for env in self.envs]
+            except AttributeError:
+                for env in self.envs:
+                    env.require_reset()
+                raise
+            parts[key] = token_array("".join([text.ljust(length, "\0") for text in texts]))
+            if len(parts[key]) > length * self.size:
+                padded_array(max(texts, key=len), length)  # raises, naming both lengths
         return {key: part.reshape(self.size, -1) for key, part in parts.items()}
 
-    def last_infos(self, indices: list[int]) -> list[dict[str, Any]]:
+    def first_infos(self, indices: list[int]) -> list[Info]:
+        return [{"game": self.envs[index].game} for index in indices]
+
+    def last_infos(self, indices: list[int]) -> list[Info]:
         return [self.envs[index].last_info() for index in indices]
 
     def env(self, index: int) -> TextGameEnv:
-        """A single env that stands where game `index` does."""
         return self.envs[index]
 
     def close(self) -> None:
         for env in self.envs:
             env.close()
 
+    def _seed(self, seeds: Iterable[tuple[int, int]]) -> None:
+        for index, seed in seeds:
+            self.envs[index].np_random, self.envs[index]._np_random_seed = np_random(seed)
+
     def _start_games(self, indices: list[int], games: list[int]) -> None:
         for index, game in zip(indices, games, strict=True):
             self.envs[index].start(game)
 
-    def _advance(self, actions: NDArray[Any], resting: Flags | None) -> tuple[NDArray[np.float64], Flags, Flags]:
+    def _advance(self, actions: NDArray[Any], resting: Flags | None) -> Transitions:
         skipped = [False] * self.size if resting is None else resting.tolist()
         results = [
             (0.0, False, False) if skip else env.advance(action)
             for env, action, skip in zip(self.envs, actions.tolist(), skipped, strict=True)
         ]
         rewards, terminated, truncated = zip(*results, strict=True)
-        return np.array(rewards), np.array(terminated), np.array(truncated)
+        return np.array(rewards, np.float64), np.array(terminated, np.bool_), np.array(truncated, np.bool_)

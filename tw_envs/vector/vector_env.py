@@ -5,91 +5,128 @@ from typing import Any
 
 import numpy as np
 from gymnasium.vector import AutoresetMode, VectorEnv
-from gymnasium.vector.utils import batch_space
+from gymnasium.vector.utils import batch_space, iterate
 from numpy.typing import NDArray
 
-from ..common.checks import one_of
-from ..core.base_env import Observation
-from .batch import Batch, Flags
+from ..common.checks import one_of, refusal, whole_number
+from ..core.base_env import Info, Observation
+from ..core.spaces import vocabulary_of
+from .protocol import BatchProtocol, Flags
 
 
 class BatchVectorEnv(VectorEnv[Observation, NDArray[Any], NDArray[Any]]):
-    """Gives what `SyncVectorEnv` would for the same seeds and actions, in either autoreset mode."""
+    """Gives what `SyncVectorEnv` would for the same seeds and actions.
 
-    def __init__(self, batch: Batch, autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP) -> None:
-        modes = [AutoresetMode.NEXT_STEP.value, AutoresetMode.SAME_STEP.value]
+    :param batch: What `tw_envs.make_batch` gives.
+    :param autoreset_mode: Any of Gymnasium's three.
+    """
+
+    def __init__(self, batch: BatchProtocol, autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP) -> None:
+        modes = [mode.value for mode in AutoresetMode]
         mode = one_of("autoreset_mode", getattr(autoreset_mode, "value", autoreset_mode), modes)
         env = batch.envs[0]
         self.batch = batch
         self.num_envs = batch.size
-        self.metadata = {**env.metadata, "autoreset_mode": AutoresetMode(mode)}
+        self.autoreset_mode = AutoresetMode(mode)
+        self.metadata = {**env.metadata, "autoreset_mode": self.autoreset_mode}
         self.render_mode = env.render_mode
-        self.vocabulary = env.vocabulary
-        self.single_observation_space, self.single_action_space = env.observation_space, env.action_space
-        self.observation_space = batch_space(env.observation_space, batch.size)
-        self.action_space = batch_space(env.action_space, batch.size)
+        self.vocabulary = vocabulary_of(env.unwrapped.observation_space)
+        self.single_observation_space, self.single_action_space = batch.observation_space, batch.action_space
+        self.observation_space = batch_space(batch.observation_space, batch.size)
+        self.action_space = batch_space(batch.action_space, batch.size)
         self._ended: Flags | None = None  # the envs that spend the next step on a reset
 
     def reset(
-        self, *, seed: int | Sequence[int | None] | None = None, options: dict[str, Any] | None = None
-    ) -> tuple[Observation, dict[str, Any]]:
-        if isinstance(seed, int):
-            super().reset(seed=seed)
-            seed = range(seed, seed + self.num_envs)
+        self, *, seed: int | Sequence[int | None] | None = None, options: Info | None = None
+    ) -> tuple[Observation, Info]:
+        """Reset every env, or those that `options["reset_mask"]` marks. Env i gets `seed + i`, or its own of a list."""
+        options = dict(options or {})
+        chosen = options.pop("reset_mask", np.ones(self.num_envs, np.bool_))
+        if not (isinstance(chosen, np.ndarray) and (chosen.dtype, chosen.shape) == (np.bool_, (self.num_envs,))):
+            raise refusal("reset_mask", chosen, f"give an array of {self.num_envs} booleans")
         if seed is not None:
-            self.batch.seed(seed)
-        self._ended = None
-        infos: dict[str, Any] = {}
-        self._start(list(range(self.num_envs)), infos, options)
+            if not np.iterable(seed):
+                seed = whole_number("seed", seed, 0)
+                super().reset(seed=seed)
+            seeds = range(seed, seed + self.num_envs) if isinstance(seed, int) else seed
+            left_alone = set(np.flatnonzero(~chosen).tolist())
+            self.batch.seed(None if index in left_alone else each for index, each in enumerate(seeds))
+        infos: Info = {}
+        self._start(np.flatnonzero(chosen).tolist(), infos, options)
+        if self._ended is not None:
+            self._ended = self._ended & ~chosen
         return self.batch.observe(), infos
 
-    def step(self, actions: NDArray[Any]) -> tuple[Observation, NDArray[Any], Flags, Flags, dict[str, Any]]:
-        rewards, terminated, truncated = self.batch.step(actions, self._ended)
-        infos: dict[str, Any] = {}
-        if self._ended is not None:
-            self._start(np.flatnonzero(self._ended).tolist(), infos)
-            self._ended = None
+    def step(self, actions: NDArray[Any]) -> tuple[Observation, NDArray[Any], Flags, Flags, Info]:
+        resting = self._ended
+        rewards, terminated, truncated = self.batch.step(actions, resting)
+        infos: Info = {}
+        self._ended = None
+        if resting is not None:
+            self._start(resting.nonzero()[0].tolist(), infos)
         ended = terminated | truncated
-        if ended.any():
-            indices = np.flatnonzero(ended).tolist()
-            if self.metadata["autoreset_mode"] is AutoresetMode.NEXT_STEP:
-                self._add_columns(infos, indices, self.batch.last_infos(indices))
-                self._ended = ended
-            else:
+        if self.batch.informs_each_step:
+            going = (~ended).nonzero()[0].tolist()
+            self._add_columns(infos, going, self.batch.last_infos(going))
+        if indices := ended.nonzero()[0].tolist():
+            if self.autoreset_mode is AutoresetMode.SAME_STEP:
                 self._keep_endings(infos, indices, ended)
                 self._start(indices, infos)
+            else:
+                self._add_columns(infos, indices, self.batch.last_infos(indices))
+                self._ended = ended if self.autoreset_mode is AutoresetMode.NEXT_STEP else None
         return self.batch.observe(), rewards, terminated, truncated, infos
 
-    def call(self, name: str, *args: Any, **kwargs: Any) -> tuple[Any, ...]:
-        """Call a method of each env, or read an attribute, as `SyncVectorEnv.call` does."""
-        found = (getattr(self.batch.env(index), name) for index in range(self.num_envs))
+    def call(self, name: str, *args: object, **kwargs: object) -> tuple[Any, ...]:
+        """Call the method `name` of each env, or read the attribute, as `SyncVectorEnv.call` does."""
+        found = (self.batch.env(index).get_wrapper_attr(name) for index in range(self.num_envs))
         return tuple(member(*args, **kwargs) if callable(member) else member for member in found)
 
     def get_attr(self, name: str) -> tuple[Any, ...]:
         return self.call(name)
 
+    def set_attr(self, name: str, values: object) -> None:
+        """Set the attribute `name` of each env: to its own of `values` if that is a list or a tuple."""
+        each = values if isinstance(values, list | tuple) else [values] * self.num_envs
+        if len(each) != self.num_envs:
+            raise refusal("values", values, f"give one for each of the {self.num_envs} envs")
+        for index, value in enumerate(each):
+            self.batch.env(index).set_wrapper_attr(name, value)
+
     def render(self) -> tuple[Any, ...]:
         return self.call("render")
 
-    def close_extras(self, **kwargs: Any) -> None:
+    def close_extras(self, **kwargs: object) -> None:
         self.batch.close()
 
-    def _start(self, indices: list[int], infos: dict[str, Any], options: dict[str, Any] | None = None) -> None:
-        self._add_columns(infos, indices, [{"game": game} for game in self.batch.start(indices, options)])
+    def _start(self, indices: list[int], infos: Info, options: Info | None = None) -> None:
+        if indices:
+            self.batch.start(indices, options)
+            self._add_columns(infos, indices, self.batch.first_infos(indices))
 
-    def _keep_endings(self, infos: dict[str, Any], indices: list[int], ended: Flags) -> None:
-        observations = self.batch.observe()
-        last = [{"final_obs": {key: part[index] for key, part in observations.items()}} for index in indices]
-        self._add_columns(infos, indices, last)
+    def _keep_endings(self, infos: Info, indices: list[int], ended: Flags) -> None:
+        observations: Any = self.batch.observe()
+        if self.batch.informs_each_step:
+            rows = list(iterate(self.observation_space, observations))
+            last = [rows[index] for index in indices]
+        else:
+            last = [{key: part[index] for key, part in observations.items()} for index in indices]
+        infos["final_obs"], infos["_final_obs"] = np.full(self.num_envs, None), ended.copy()
+        for index, observation in zip(indices, last, strict=True):
+            infos["final_obs"][index] = observation
         infos["final_info"], infos["_final_info"] = {}, ended
         self._add_columns(infos["final_info"], indices, self.batch.last_infos(indices))
 
-    def _add_columns(self, infos: dict[str, Any], indices: list[int], rows: list[dict[str, Any]]) -> None:
-        """`VectorEnv._add_info` for many envs in one go."""
-        for key, example in rows[0].items():
+    def _add_columns(self, infos: Info, indices: list[int], rows: list[Info]) -> None:
+        """`VectorEnv._add_info` for many envs, and in one go where the rows are numbers under the same keys."""
+        keys = rows[0].keys() if rows else {}.keys()
+        if any(row.keys() != keys for row in rows) or any(type(rows[0][key]) not in (int, float, bool) for key in keys):
+            for index, row in zip(indices, rows, strict=True):
+                self._add_info(infos, row, index)
+            return
+        for key in keys:
             if key not in infos:
-                numeric = isinstance(example, int | float)
-                infos[key] = np.zeros(self.num_envs, type(example)) if numeric else np.full(self.num_envs, None)
+                infos[key] = np.zeros(self.num_envs, type(rows[0][key]))
                 infos[f"_{key}"] = np.zeros(self.num_envs, np.bool_)
             infos[key][indices] = [row[key] for row in rows]
             infos[f"_{key}"][indices] = True

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import ClassVar, NamedTuple
 
+from ..common.checks import UsageError
 from ..text.vocabulary import Packed
 
 DIRECTIONS = ("north", "south", "east", "west")
@@ -15,6 +16,7 @@ INVENTORY, GONE, DOORWAY = -1, -2, -3
 
 
 def floor_of(room: int) -> int:
+    """The place of a thing that lies in the room with the number `room`."""
     return -4 - room
 
 
@@ -23,6 +25,7 @@ def room_with(floor: int) -> int:
 
 
 def opposite(direction: int) -> int:
+    """The way back from a `direction`, both as indices of `DIRECTIONS`."""
     return direction ^ 1
 
 
@@ -32,10 +35,18 @@ HOLDERS = CONTAINERS | SUPPORTERS
 
 
 class Thing(NamedTuple):
-    name: str  # lower case, one or two words
-    kind: str  # container, oven, supporter, stove, barbecue, door, key, object or food
+    """Something in a world.
+
+    :param name: In lower case, of one or two words.
+    :param kind: container, oven, supporter, stove, barbecue, door, key, object or food.
+    :param attributes: Any of portable, holder, openable, edible, drinkable, cuttable, cookable, sharp and heat_source.
+    :param article: What stands in place of "a" or "an".
+    """
+
+    name: str
+    kind: str
     attributes: frozenset[str]
-    article: str = ""  # in place of "a" or "an"
+    article: str = ""
 
     @property
     def noun(self) -> str:
@@ -47,40 +58,64 @@ class Thing(NamedTuple):
 
 
 class Passage(NamedTuple):
-    """Part of a room's description, in the forms that the state of `thing` chooses between."""
+    """Part of a room's description, in the forms that the state of `thing` chooses between. Each is packed.
+
+    :param thing: The index of a thing, or None for a text that never changes.
+    :param text: With no thing, the only form; otherwise the form for when it is open and has nothing in or on it.
+    :param closed: For when it is closed.
+    :param filled: For when it holds something, with `tw_envs.CONTENTS` where the list goes.
+    :param locked: For when it is locked.
+    """
 
     thing: int | None
-    text: Packed  # with no thing, the only form; otherwise when it is open and has nothing in or on it
+    text: Packed
     closed: Packed = ""
-    filled: Packed = ""  # with the CONTENTS placeholder
+    filled: Packed = ""
     locked: Packed = ""
 
 
 class RoomWording(NamedTuple):
+    """How a room reads. The engine adds what lies on the floor.
+
+    :param title: Packed, and possibly empty.
+    :param passages: The description, in order.
+    """
+
     title: Packed
     passages: tuple[Passage, ...]
 
 
 @dataclass(frozen=True, eq=False)
 class World:
-    """A game at its start. Subclasses supply the wording, which is drawn only when it is needed."""
+    """A game at its start. A subclass supplies `word_room`, which is called only when a room is first seen.
 
-    seed: str  # all wording follows from it
-    exits: tuple[tuple[int, ...], ...]  # for each room and direction: a room, or NO_EXIT
+    :param seed: A text from which all wording follows.
+    :param exits: For each room and each of `DIRECTIONS`, a room or `NO_EXIT`.
+    :param start: The player's room.
+    :param things: All that is in the world, doors included.
+    :param places: For each thing: `floor_of(room)`, its holder's index, `INVENTORY`, or `DOORWAY` for a door. Things in
+        one place are listed in this order.
+    :param doors: For each `(room, direction)` with a door, from both sides, the door's index.
+    :param closed: The things that start closed.
+    :param keys: For each container that starts locked, its key.
+    """
+
+    seed: str
+    exits: tuple[tuple[int, ...], ...]
     start: int
     things: tuple[Thing, ...]
-    places: tuple[int, ...]  # for each thing; things in one place are listed in this order
-    doors: Mapping[tuple[int, int], int] = field(default_factory=dict)  # (room, direction): thing
+    places: tuple[int, ...]
+    doors: Mapping[tuple[int, int], int] = field(default_factory=dict)
     closed: frozenset[int] = frozenset()
-    keys: Mapping[int, int] = field(default_factory=dict)  # each container that starts locked: its key
+    keys: Mapping[int, int] = field(default_factory=dict)
     one_noun_verbs: ClassVar[bool] = False  # whether it has QAit's verbs, which choose their own tools
     _wordings: dict[int, RoomWording] = field(default_factory=dict, init=False, repr=False)
 
     def __post_init__(self) -> None:
         if len(self.things) != len(self.places):
-            raise ValueError(f"{len(self.things)} things need as many places, not {len(self.places)}.")
+            raise UsageError(f"{len(self.things)} things need as many places, not {len(self.places)}.")
         if not 0 <= self.start < len(self.exits):
-            raise ValueError(f"The start, room {self.start}, is not among the {len(self.exits)} rooms.")
+            raise UsageError(f"The start, room {self.start}, is not among the {len(self.exits)} rooms.")
 
     def wording(self, room: int) -> RoomWording:
         wording = self._wordings.get(room)
@@ -89,8 +124,9 @@ class World:
         return wording
 
     def word_room(self, room: int) -> RoomWording:
+        """How the room with the number `room` reads. It must be the same on every call."""
         raise NotImplementedError
 
     def word_thing(self, thing: int) -> Packed:
-        """The sentence with which examining the thing begins."""
+        """The sentence with which examining the thing with the index `thing` begins."""
         return ""

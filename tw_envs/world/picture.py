@@ -54,8 +54,9 @@ def _draw_map(canvas: ImageDraw.ImageDraw, world: World, trail: list[int]) -> No
         canvas.line([*at[room], *at[other]], _TRAIL, 3)
     for room, direction in world.doors:
         canvas.rectangle(box((at[room] + at[world.exits[room][direction]]) / 2, scale / 14), _DOOR)
+    visited = set(trail)
     for room in cells:
-        canvas.rectangle(box(at[room], scale / 4), _SEEN if room in trail else _PAPER, _INK)
+        canvas.rectangle(box(at[room], scale / 4), _SEEN if room in visited else _PAPER, _INK)
     canvas.ellipse(box(at[trail[-1]], max(2, scale / 7)), _TRAIL)
 
 

@@ -1,1 +1,7 @@
 """Other ways to play any game."""
+
+from .discrete import DiscreteActions
+from .full_info import FullInfo
+from .text_interface import TextInterface
+
+__all__ = ["DiscreteActions", "FullInfo", "TextInterface"]

@@ -1,11 +1,7 @@
 """A game played with strings, for people and language models."""
 
-from typing import Any
-
-import gymnasium as gym
-
-from ..core.base_env import TextGameEnv
-from ..core.world_env import WorldEnv
+from ..core.base_env import AnyEnv, Info, game_in
+from .actions import outer_action
 
 NOT_UNDERSTOOD = "That is not a command of this game."
 
@@ -15,31 +11,33 @@ class TextInterface:
 
     A command may have capitals, articles, extra spaces and a full stop. Anything that is no command
     costs one turn and changes nothing.
+
+    :param env: What `gym.make` gives for any game, with or without wrappers.
     """
 
-    def __init__(self, env: gym.Env[Any, Any]) -> None:
-        if not isinstance(env.unwrapped, TextGameEnv):
-            raise ValueError(f"{env} is not a tw-envs game: pass what gym.make gives for one of our ids.")
-        self.env = env
-        self._game = env.unwrapped
+    def __init__(self, env: AnyEnv) -> None:
+        self.env, self._game = env, game_in(env)
         self._complaint = ""
 
-    def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[str, dict[str, Any]]:
+    def reset(self, *, seed: int | None = None, options: Info | None = None) -> tuple[str, Info]:
+        """Start a game, with `seed` and `options` as the env takes them."""
         _, info = self.env.reset(seed=seed, options=options)
         self._complaint = ""
         return self.text, info
 
-    def step(self, command: str) -> tuple[str, float, bool, bool, dict[str, Any]]:
+    def step(self, command: str) -> tuple[str, float, bool, bool, Info]:
+        """Play one `command`."""
+        self._game.require_reset()
         try:
             action, self._complaint = self._game.action_from(command), ""
         except ValueError:
             action, self._complaint = self._game.idle_action(), NOT_UNDERSTOOD
-        _, reward, terminated, truncated, info = self.env.step(action)
+        _, reward, terminated, truncated, info = self.env.step(outer_action(self.env, action))
         return self.text, float(reward), terminated, truncated, info
 
     def hint(self) -> str:
         """The oracle's next command."""
-        if not isinstance(self._game, WorldEnv):
+        if not self._game.has_oracle:
             return "This game has no oracle."
         return self._game.command_from(self._game.oracle_action())
 
@@ -48,6 +46,7 @@ class TextInterface:
 
     @property
     def goal(self) -> str:
+        """What the player is to do, or the question."""
         return self._game.sections()[0]
 
     @property

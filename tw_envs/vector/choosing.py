@@ -1,0 +1,43 @@
+"""Picks the fastest batch that plays an env as its own `reset` and `step` would."""
+
+from collections.abc import Callable
+from typing import Any
+
+from ..core.base_env import AnyEnv, TextGameEnv
+from .batch import Batch
+from .protocol import BatchProtocol, checked_size
+from .wrapped import WrappedBatch
+
+_OUR_PACKAGE = __name__.partition(".")[0] + "."
+
+
+def batch_of(make_env: Callable[[], AnyEnv], size: int, games_recur: bool = True) -> BatchProtocol:
+    """`make_env` must make the same env on every call. A game's fast batch pays only where `games_recur`."""
+    size, spare = checked_size(size), [make_env()]
+    first = spare[0]
+
+    def make_twin() -> Any:
+        env = spare.pop() if spare else make_env()
+        if isinstance(env.unwrapped, TextGameEnv) and isinstance(first.unwrapped, TextGameEnv):
+            env.unwrapped.cache = first.unwrapped.cache
+        return env
+
+    if not _is_plain(first):
+        return WrappedBatch(make_twin, size)
+    if games_recur and declares_fast_batch(type(first)):
+        fast: BatchProtocol = first.fast_batch(make_twin, size)  # type: ignore[attr-defined]
+        return fast
+    return Batch(make_twin, size)
+
+
+def declares_fast_batch(game: type) -> bool:
+    """A fast batch knows one class's rules by heart, so a subclass does not inherit it."""
+    return "fast_batch" in vars(game)
+
+
+def _is_plain(env: AnyEnv) -> bool:
+    """Whether nothing is lost by going round the env's `reset`, `step` and `observation`."""
+    if not isinstance(env, TextGameEnv) or env.render_mode == "human":
+        return False
+    methods = (env.reset, env.step, env.observation)
+    return all(getattr(method, "__module__", "").startswith(_OUR_PACKAGE) for method in methods)
