@@ -146,7 +146,7 @@ def world_maker(env_id: str, **arguments: object) -> Callable[[], WorldEnv]:
 
 def wrapped_env_maker(env_id: str, wrappers: Wrappers | None = (), **arguments: object) -> Callable[[], AnyEnv]:
     """`env_maker` with the wrappers that were registered, and then `wrappers`, the innermost first."""
-    wrappers = check_value("wrappers", wrappers or (), Sequence[Callable[..., object]])
+    wrappers = check_value("wrappers", wrappers, list[Callable[..., object]] | None) or ()
     return partial(_make, *_checked_recipe(env_id, arguments), wrappers)
 
 

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from playing import CHOICE, COIN, MAPS, QAIT, QUESTIONS, WORDS, assert_same, make
+from playing import CHOICE, COIN, QAIT, SETTINGS, WORDS, assert_same, make
 
 from tw_envs.diagnostics.agreement import first_disagreement
 from tw_envs.engines.interface import Command
@@ -14,17 +14,21 @@ from tw_envs.qait.catalogue import VERBS
 from tw_envs.quests.moves import commands_for
 
 
-@pytest.mark.parametrize("mode", ["easy", "medium", "hard"])
-def test_the_engines_agree_on_coin_collector(mode):
+@pytest.mark.parametrize(
+    ("mode", "level", "split", "game"),
+    [("easy", 9, "train", 2**40), ("medium", 4, "valid", 17), ("hard", 4, "test", 99), ("hard", 1, "train", 3)],
+)
+def test_the_engines_agree_on_coin_collector(mode, level, split, game):
+    arguments = {"mode": mode, "level": level, "split": split, "max_steps": 150}
     for seed, oracle_share in enumerate([0, 0, 0.3, 1]):
-        assert first_disagreement(COIN, 0, oracle_share, seed, mode=mode, level=4, max_steps=150) is None
+        assert first_disagreement(COIN, game, oracle_share, seed, **arguments) is None
 
 
-@pytest.mark.parametrize("question", QUESTIONS)
-@pytest.mark.parametrize("map", MAPS)
-def test_the_engines_agree_on_qait(question, map):
+@pytest.mark.parametrize(("case", "settings"), list(enumerate(SETTINGS[QAIT])), ids=str)
+def test_the_engines_agree_on_qait(case, settings):
+    arguments = settings | {"split": ("train", "valid", "test")[case % 3], "max_steps": 120}
     for seed, oracle_share in enumerate([0, 0.1, 0.5, 1]):
-        assert first_disagreement(QAIT, 0, oracle_share, seed, question=question, map=map, max_steps=120) is None
+        assert first_disagreement(QAIT, 41 * case, oracle_share, seed, **arguments) is None
 
 
 def test_the_engines_agree_on_commands_that_name_real_things():
@@ -49,9 +53,10 @@ def test_the_engines_agree_on_commands_that_name_real_things():
 
 
 @pytest.mark.parametrize(("env_id", "arguments"), [(CHOICE, {}), (CHOICE, {"candidates": "sampled"}), (WORDS, {})])
-def test_the_engines_agree_on_the_quests(env_id, arguments):
-    for seed, oracle_share in enumerate([0, 0, 0.2, 1]):
-        assert first_disagreement(env_id, 0, oracle_share, seed, max_steps=150, **arguments) is None
+@pytest.mark.parametrize(("split", "game"), [("train", 1234), ("valid", 57), ("test", 18)])
+def test_the_engines_agree_on_the_quests(env_id, arguments, split, game):
+    for seed, oracle_share in enumerate([0, 0.2, 1]):
+        assert first_disagreement(env_id, game, oracle_share, seed, split=split, max_steps=150, **arguments) is None
 
 
 def test_the_engines_agree_on_every_full_command_of_the_quests():

@@ -136,7 +136,7 @@ FilePath = str | os.PathLike[str]
 def checked(taker: Taker) -> Taker:
     """Checks and converts the arguments of each call as the signature declares them. Defaults are trusted.
 
-    It decorates a function, a method such as `__init__`, or a dataclass.
+    :param taker: A function, a method such as `__init__`, or a dataclass.
     """
     if isinstance(taker, type):
         cast(Any, taker).__init__ = checked(cast(Any, taker).__init__)

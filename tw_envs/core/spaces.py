@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 from gymnasium.spaces import Box, Dict, Discrete, MultiDiscrete, Space
+from gymnasium.vector.utils import batch_differing_spaces
 from numpy.typing import ArrayLike, NDArray
 
 from ..common.checks import UsageError, refusal, whole_number
@@ -119,6 +120,11 @@ class ChoiceSpace(ActionSpace, Discrete[np.int64]):
         """A random action. `mask` may be an observation's `action_mask`, or what `action_masks()` gives."""
         flags: Any = self._by_slot(mask)[0] if isinstance(mask, np.ndarray) else mask
         return Discrete.sample(self, flags, probability)
+
+
+# This one of Gymnasium's helpers looks for a space's exact class, and not for its parents.
+for _ours, _theirs in ((TextSpace, Box), (WordSpace, MultiDiscrete), (ChoiceSpace, Discrete)):
+    batch_differing_spaces.register(_ours, batch_differing_spaces.dispatch(_theirs))
 
 
 def vocabulary_of(observation_space: object) -> Vocabulary | None:

@@ -113,5 +113,7 @@ class Vocabulary:
         packed = self._templates.get(template)
         if packed is None:
             parts = (self.pack(part).replace("{", "{{").replace("}", "}}") for part in template.split("{}"))
-            packed = self._templates[template] = "{}".join(parts)
+            packed = "{}".join(parts)
+            if not (self.warns and "\1" in packed):  # or only the first env to meet the word would be warned
+                self._templates[template] = packed
         return packed.format(*fillers)

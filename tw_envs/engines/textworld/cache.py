@@ -10,6 +10,8 @@ from pathlib import Path
 from filelock import FileLock
 from platformdirs import user_cache_path
 
+from .interpreter import TEXTWORLD_LOCK
+
 
 def cache_folder() -> Path:
     return Path(os.environ.get("TW_ENVS_CACHE") or user_cache_path("tw-envs")) / "games-v1"
@@ -29,7 +31,8 @@ def compiled_game(identity: str, compile_to: Callable[[Path], None]) -> Path:
         if not is_sound(game):
             with tempfile.TemporaryDirectory(dir=game.parent) as private:
                 draft = Path(private) / game.name
-                compile_to(draft)
+                with TEXTWORLD_LOCK:
+                    compile_to(draft)
                 for file in (*draft.parent.glob("*.json"), draft):
                     file.replace(game.parent / file.name)
     return game
