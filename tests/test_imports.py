@@ -2,6 +2,7 @@
 
 import ast
 import pickle
+import re
 import sys
 from collections import defaultdict
 from graphlib import TopologicalSorter
@@ -68,3 +69,16 @@ def test_a_split_module_and_a_package_that_is_gone_can_be_aliased(monkeypatch):
     assert Dice is tw_envs.common.dice.Dice
     assert pickle.loads(b"ctw_envs.gone.both\nWordSpace\n.") is tw_envs.WordSpace
     assert not hasattr(both, "nothing")
+
+
+def test_no_general_module_names_a_game():
+    """The registry's table lists the games, and `speed` times particular ones."""
+    games = {"coin", "qait", "quests", "own_games", "cooking"}
+    for file in (ROOT / "tw_envs").rglob("*.py"):
+        path = file.relative_to(ROOT / "tw_envs")
+        if path.parts[0] not in games and path.as_posix() not in ("__init__.py", "registry.py", "diagnostics/speed.py"):
+            assert not re.findall(rf"TW/\w+|from \.+(?:{'|'.join(games)})\b", file.read_text("utf-8")), path
+
+
+def test_few_files_lie_loose():
+    assert len([*ROOT.glob("tw_envs/*.py"), *ROOT.glob("agents/*.py")]) <= 10

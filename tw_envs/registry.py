@@ -6,13 +6,13 @@ from contextlib import closing
 from dataclasses import dataclass, replace
 from functools import partial
 from importlib import import_module
-from typing import Any, NamedTuple, cast
+from typing import Any, Literal, NamedTuple, cast
 
 import gymnasium as gym
 from gymnasium.envs.registration import EnvSpec, load_env_creator
 from gymnasium.vector import AutoresetMode
 
-from .common.checks import UsageError, check_value, one_of, parameters_of, refusal, whole_number
+from .common.checks import Count, UsageError, check_value, one_of, parameters_of, refusal
 from .core.base_env import AnyEnv, TextGameEnv, game_in
 from .core.spaces import vocabulary_of
 from .core.world_env import WorldEnv
@@ -223,7 +223,7 @@ def _class_of(spec: EnvSpec, creator: Callable[..., Any], arguments: Mapping[str
 def _checked_recipe(env_id: str, given: Mapping[str, Any]) -> tuple[EnvSpec, dict[str, Any], int | None]:
     spec, info, arguments = _find_spec(env_id), game_info(env_id, **given), dict(given)
     limit = arguments.pop("max_episode_steps", None)
-    limit = spec.max_episode_steps if limit is None else limit
+    limit = spec.max_episode_steps if limit is None else check_value("max_episode_steps", limit, Count | Literal[-1])
     if not info.splits:
         arguments.pop("split", None)
     for name in arguments:
@@ -232,7 +232,7 @@ def _checked_recipe(env_id: str, given: Mapping[str, Any]) -> tuple[EnvSpec, dic
         if each.default is each.empty and name not in arguments:
             raise UsageError(f"{spec.id} needs the argument {name!r}.")
     spec = replace(spec, order_enforce=False, disable_env_checker=True, max_episode_steps=None)
-    return spec, arguments, None if limit in (None, -1) else whole_number("max_episode_steps", limit, 1)
+    return spec, arguments, None if limit == -1 else limit  # as in gym.make, -1 lifts the registered limit
 
 
 def _make(spec: EnvSpec, arguments: dict[str, Any], limit: int | None, wrappers: Wrappers | None) -> Any:

@@ -108,7 +108,7 @@ class World:
     doors: Mapping[tuple[int, int], int] = field(default_factory=dict)
     closed: frozenset[int] = frozenset()
     keys: Mapping[int, int] = field(default_factory=dict)
-    one_noun_verbs: ClassVar[bool] = False  # whether it has QAit's verbs, which choose their own tools
+    one_noun_verbs: ClassVar[bool] = False  # whether it has verbs such as `cook`, which choose their own tools
     _wordings: dict[int, RoomWording] = field(default_factory=dict, init=False, repr=False)
 
     def __post_init__(self) -> None:

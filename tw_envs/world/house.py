@@ -1,4 +1,4 @@
-"""Words furnished rooms from TextWorld's house grammar, for QAit and the quests."""
+"""Words furnished rooms from TextWorld's house grammar."""
 
 from ..common.dice import Dice
 from ..text.grammar import DIRECTION, STATE, Grammar, Name
