@@ -1,0 +1,1 @@
+"""Plays the games of `tw-make`: natively from their `.json`, or in TextWorld's interpreter."""

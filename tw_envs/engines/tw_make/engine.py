@@ -1,0 +1,57 @@
+"""The native engine for the games of `tw-make`."""
+
+from typing import NamedTuple
+
+from .admissible import admissible_commands
+from .game import Action, Game
+from .nouns import PREPOSITIONS, called, clarification
+from .rules import perform
+from .scoring import end_turn
+from .state import State
+from .wording import describe_inventory, describe_room
+
+
+class Turn(NamedTuple):
+    """What either engine shows after a command: whole texts, with their lines, capitals and punctuation."""
+
+    feedback: str
+    description: str
+    inventory: str
+    commands: list[str]  # the admissible ones, in alphabetical order
+    score: int
+    won: bool
+    lost: bool
+
+
+class NativeEngine:
+    """One episode of a game. `turn` is the latest."""
+
+    def __init__(self, game: Game) -> None:
+        self.state = State(game)
+        self._show("")
+
+    def play(self, command: str) -> None:
+        """Play one of the admissible commands."""
+        action = Action(*self.actions[command])
+        self.act(action, "" if self.state.game.confusable.isdisjoint(action) else self._clarification(action))
+
+    def act(self, action: Action, preface: str = "") -> None:
+        self._show(preface + perform(self.state, action) + end_turn(self.state))
+
+    def _clarification(self, action: Action) -> str:
+        """The compiled game parses even its own commands, and says what it chose where a name fits two things."""
+        things = list(filter(None, action[1:]))
+        matches = [called(self.state, self.state.game.things[thing].name) for thing in things]
+        if action.verb == "take" and action.second:  # the parser looks nowhere else
+            matches[0] = [thing for thing in matches[0] if self.state.places[thing] == action.second]
+        return clarification(self.state, matches, things, PREPOSITIONS.get(action.verb, "with"))
+
+    def _show(self, feedback: str) -> None:
+        state = self.state
+        self.actions = admissible_commands(state)
+        commands = sorted(self.actions)
+        if state.lost:  # the compiled game stops before it tells TextWorld of the room, the inventory or the score
+            self.turn: Turn = self.turn._replace(feedback=feedback, commands=commands, lost=True)
+        else:
+            description, inventory = describe_room(state), describe_inventory(state)
+            self.turn = Turn(feedback, description, inventory, commands, state.score, state.won, False)

@@ -1,0 +1,65 @@
+"""The compiled game in TextWorld's interpreter, behind the native engine's interface."""
+
+import re
+import warnings
+from pathlib import Path
+from typing import Any
+
+from .engine import Turn
+from .loading import Json
+
+# What follows the prompt is the status line, and what follows the ending is a menu.
+_NOT_FEEDBACK = re.compile(r"\n>.*|Would you like to (?:RESTART|RESTORE|QUIT|UNDO).*", re.DOTALL)
+_MAX_SCORE = re.compile(r"out of a possible (-?\d+)")
+
+
+class Interpreter:
+    """One game, which can be restarted. `turn` is the latest.
+
+    TextWorld follows the game by reading its trace. Twice it loses track, and goes on offering commands for food
+    that is gone: after a drink, and after a meal that is prepared with overfull hands. Both are mended here.
+    """
+
+    def __init__(self, story: Path, data: Json) -> None:
+        import textworld
+        from textworld.envs import JerichoEnv, TWInform7
+        from textworld.generator.inform7 import Inform7Game
+
+        game = textworld.Game.deserialize(data)
+        if "Drinking carried thing" in game.kb.inform7_addons_code:
+            game.kb.inform7_events["drink"] = "drinking carried thing the {f}"
+        self._word = Inform7Game(game).gen_commands_from_actions
+        self._ingredients = {fact.arguments[0] for fact in game.world.facts if fact.name == "base"}
+        self._like_articles = [name for name in game.objects_names if re.fullmatch(r"(?i)(an?|some) [\w '-]+", name)]
+        machine = JerichoEnv(textworld.EnvInfos(description=True, inventory=True, admissible_commands=True))
+        machine._game = game  # or TextWorld would read the `.json` itself, in the locale's encoding
+        self._env = TWInform7()(machine)
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "Game .* is not fully supported")  # said of all but the classic games
+            self._env.load(str(story))
+
+    def max_score(self) -> int | None:
+        """What the compiled game itself says, where its score has a limit. The game must be restarted afterwards."""
+        self._env.reset()
+        match = _MAX_SCORE.search(self._env.step("score")[0].feedback)
+        return int(match[1]) if match else None
+
+    def restart(self) -> None:
+        self._show(self._env.reset(), "")  # the opening feedback is a banner, the objective and the room
+
+    def play(self, command: str) -> None:
+        for name in self._like_articles:  # the parser skips an article, but takes a name's words in any order
+            first, _, rest = name.partition(" ")
+            command = re.sub(rf"(^\w+| from| into| on| with) {re.escape(name)}\b", rf"\1 {rest} {first}", command)
+        state = self._env.step(command)[0]
+        self._show(state, _NOT_FEEDBACK.sub("", state.feedback).strip())
+
+    def close(self) -> None:
+        self._env.close()
+
+    def _show(self, state: Any, feedback: str) -> None:
+        commands = state.admissible_commands
+        if any(fact.name == "used" and fact.arguments[0] in self._ingredients for fact in state["_facts"]):
+            actions = (each for each in state["_valid_actions"] if self._ingredients.isdisjoint(each.variables))
+            commands = sorted(set(self._word(actions)))
+        self.turn = Turn(feedback, state.description, state.inventory, commands, state.score, state.won, state.lost)
