@@ -7,10 +7,12 @@ import gymnasium as gym
 import numpy as np
 
 import tw_envs
+from tw_envs.cooking.env import DEFAULT_GAMES
 from tw_envs.core.random_play import random_action
 
 COIN, QAIT = "TW/CoinCollector-v0", "TW/QAit-v0"
 CHOICE, WORDS, GAME = "TW/QuestChoice-v0", "TW/QuestWords-v0", "TW/Game-v0"
+COOKING = "TW/Cooking-v0"
 QUESTIONS, MAPS, VARIANTS = (["location", "existence", "attribute"], ["fixed", "random"], ["original", "strict"])
 
 # For each id, arguments that reach all of its games.
@@ -19,7 +21,11 @@ SETTINGS = {
     QAIT: [{"question": q, "map": m, "variant": v} for q, m, v in product(QUESTIONS, MAPS, VARIANTS)],
     CHOICE: [{}, {"candidates": "sampled"}, {"quest": 0}],
     WORDS: [{}, {"quest": 0}],
+    COOKING: [{}, {"level": 4, "commands": "gata"}, {"recipe": 4, "take": 2, "go": 12, "cook": True, "drop": True}],
 }
+# Making the full pools would take minutes. Game i is the same in a pool of any size.
+FULL_COOKING_POOLS = dict(DEFAULT_GAMES)
+DEFAULT_GAMES.update(train=8, valid=8, test=8)
 BUILT_IN = list(SETTINGS)
 assert [*BUILT_IN, GAME] == list(tw_envs.GAMES)
 

@@ -14,6 +14,7 @@ from .diagnostics.contract import ContractError, check_game
 from .engines.interface import Command
 from .engines.native.words import ENGINE_WORDS
 from .evaluation import Agent, arguments_for, evaluate, imitation_scores, references
+from .own_games.vocabularies import complete_vocabulary, released_vocabulary
 from .qait.scoring import Progress
 from .registry import (
     GAMES,
@@ -82,6 +83,7 @@ __all__ = [
     "check_game",
     "checked",
     "checks",
+    "complete_vocabulary",
     "default_arguments",
     "env_maker",
     "evaluate",
@@ -91,6 +93,7 @@ __all__ = [
     "make_batch",
     "opposite",
     "references",
+    "released_vocabulary",
     "routes_to",
     "world_maker",
     "wrappers",

@@ -13,7 +13,7 @@ import gymnasium as gym
 import numpy as np
 import pytest
 from gymnasium.utils.env_checker import check_env as gymnasium_check
-from playing import BUILT_IN, CHOICE, COIN, QAIT, SETTINGS, WORDS, assert_same, is_offered, make
+from playing import BUILT_IN, CHOICE, COIN, COOKING, QAIT, SETTINGS, WORDS, assert_same, is_offered, make
 from stable_baselines3.common.env_checker import check_env as sb3_check
 
 import tw_envs
@@ -29,6 +29,7 @@ PINNED = {
     QAIT: ("c5d6528e21ae2ff5", "c03d476930c19207"),
     CHOICE: ("3930c18af0ff9c34", "be18ffd904990fd6"),
     WORDS: ("3930c18af0ff9c34", "4c955467cc0f60ee"),
+    COOKING: ("61f3d7d97684d1ad", "a1dffd76f10df30e"),
 }
 
 
@@ -99,14 +100,14 @@ def test_after_a_detour_the_oracle_succeeds_or_says_why_not(env_id):
             for _ in range(generator.integers(1, env.max_steps)):
                 if env.playing:
                     info = env.step(random_action(env, generator))[4]
-            obstacle = None
+            obstacle = env.oracle_obstacle() if env_id == COOKING else None  # most detours there spoil the meal
             while env.playing:
                 obstacle = env.oracle_obstacle()
                 assert is_offered(env, env.oracle_action())
                 info = env.step(env.oracle_action())[4]
             succeeded.append(info["is_success"] and info.get("sufficient_information", 1) >= 1)
             assert succeeded[-1] == (obstacle is None)
-    assert 0.7 < np.mean(succeeded) < 1
+    assert (0.1 if env_id == COOKING else 0.7) < np.mean(succeeded) < 1
 
 
 @each_id
@@ -174,7 +175,7 @@ def test_info_is_small(env_id):
         ({"games": 2.5}, "games=2.5.*whole number"),
         ({"backend": "jericho"}, "backend='jericho'.*'native', 'textworld'"),
         ({"bonus": float("nan")}, "bonus=nan"),
-        ({"max_steps": 0}, "max_steps=0.*1 or more"),
+        ({"max_steps": 0}, "max_steps=0.*(1 or more|from 1)"),
     ],
 )
 def test_a_bad_argument_is_named(env_id, arguments, message):
@@ -215,9 +216,10 @@ def test_rendering(env_id):
 
 
 def test_importing_and_playing_load_neither_torch_nor_textworld():
+    make(COOKING).reset(options={"game": 0})  # making a game needs TextWorld; playing one from the cache does not
     program = (
         "import sys, gymnasium, tw_envs, tw_envs.cli, tw_agents.cli\n"
-        "for id in list(tw_envs.GAMES)[:-1]: gymnasium.make(id).reset()\n"
+        "for id in list(tw_envs.GAMES)[:-1]: gymnasium.make(id).reset(options={'game': 0})\n"
         "print({'torch', 'textworld'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", program], text=True).strip() == "set()"

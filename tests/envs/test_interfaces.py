@@ -32,7 +32,7 @@ def test_commands_as_people_write_them_win(env_id):
     game = tw_envs.TextInterface(gym.make(env_id, split="test"))
     game.reset(seed=3)
     assert game.goal[-1] in ".?!"
-    assert any(word.startswith("go") for word in next(iter(game.words.values())))
+    assert any(word.startswith(("go", "open")) for word in next(iter(game.words.values())))
     over = False
     while not over:
         verb, *rest = game.hint().split()
@@ -121,10 +121,12 @@ def test_a_mistake_ends_in_one_line(arguments, message, capsys):
 
 
 def test_speed_measures_every_case_against_textworld():
-    baseline, *ours = speed.measure(rounds=1)
+    baseline, *ours, interpreted, cooking = speed.measure(rounds=1)
     assert baseline.ratio == 1
     assert [case.target for case in ours] == [100, 1500, 20]
     assert all(case.ratio == case.steps_per_second / baseline.steps_per_second for case in ours)
+    assert (interpreted.ratio, cooking.target) == (1, 100)
+    assert cooking.ratio == cooking.steps_per_second / interpreted.steps_per_second
 
 
 def test_compare_engines_and_statistics_commands(capsys):

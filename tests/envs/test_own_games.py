@@ -1,14 +1,20 @@
 import json
 import re
 import shutil
+import warnings
+from pathlib import Path
 
 import gymnasium as gym
+import numpy as np
 import pytest
-from playing import GAME, make
+from making import game_file
+from playing import COOKING, GAME, make
 
 import tw_agents
 import tw_envs
 from tw_agents.cli import main
+
+each_backend = pytest.mark.parametrize("backend", ["native", "textworld"])
 
 
 def walkthrough(game):
@@ -87,3 +93,161 @@ def test_our_agents_learn_an_own_game_and_play_a_held_out_one(own_games, tmp_pat
     assert tw_envs.evaluate(model, GAME, files=short, max_steps=2, deterministic=True)[0]["is_success"]
     main(["evaluate", str(tmp_path), "--files", str(own_games)])
     assert "| 2 " in capsys.readouterr().out
+
+
+def copy_of(name, folder, stem=None):
+    folder.mkdir(exist_ok=True)
+    for suffix in (".json", ".z8"):
+        copied = shutil.copy(game_file(name).with_suffix(suffix), folder / f"{stem or name}{suffix}")
+    return copied
+
+
+def play_to_the_end(env):
+    env.reset()
+    while env.playing:
+        observation, _, _, _, info = env.step(env.oracle_action())
+    return env.vocabulary.decode(observation["text"]), info
+
+
+@each_backend
+def test_a_name_that_ends_like_an_article_plays_as_offered(backend):
+    game = tw_envs.TextInterface(gym.make(GAME, files=game_file("keycards"), backend=backend))
+    game.reset()
+    game.step("take keycard A")
+    assert game.env.unwrapped.turn.inventory == "You are carrying: a keycard A."
+
+
+@each_backend
+@pytest.mark.parametrize(("story", "other"), [("coin", "treasure"), ("kitchen", "overfull"), ("older", "treasure")])
+def test_the_json_of_another_game_is_refused(tmp_path, backend, story, other):
+    copy_of(story, tmp_path, "one")
+    shutil.copy(game_file(other).with_suffix(".json"), tmp_path / "one.json")
+    with pytest.raises(tw_envs.UsageError, match=r"one\.json describes another game than .*one\.z8"):
+        gym.make(GAME, files=tmp_path, backend=backend)
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "evidence"),
+    [
+        ("\\n  prepare meal", "\\n  dice the egg\\n  prepare meal", "never says 'dice the egg'"),
+        ('"reward": 1', '"reward": 2', "top score"),
+    ],
+)
+def test_so_is_one_that_differs_in_the_recipe_or_the_rewards_alone(tmp_path, old, new, evidence):
+    beside = copy_of("kitchen", tmp_path).with_suffix(".json")
+    beside.write_text(beside.read_text().replace(old, new))
+    with pytest.raises(tw_envs.UsageError, match=evidence):
+        gym.make(GAME, files=tmp_path, backend="textworld").reset()
+
+
+@each_backend
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_a_json_that_an_editor_saved_plays_alike(tmp_path, backend, encoding):
+    beside = copy_of("coin", tmp_path).with_suffix(".json")
+    beside.write_text(json.dumps(json.loads(beside.read_text()), indent=1), encoding, newline="\r\n")
+    envs = (make(GAME, files=files, backend=backend) for files in (tmp_path, game_file("coin")))
+    assert play_to_the_end(next(envs)) == play_to_the_end(next(envs))
+
+
+@each_backend
+@pytest.mark.filterwarnings("error::tw_envs.GameWarning")
+@pytest.mark.parametrize(
+    ("name", "ending"),
+    [
+        ("older", r"in \d+ turns \.$"),
+        ("gata", r"in \d+ turns \.$"),
+        ("keycards", r"one hundred and forty-nine points .* scored 1249 out of a possible 1249 , in \d+ turns \.$"),
+    ],
+)
+def test_the_last_observation_has_known_words_and_no_menu(backend, name, ending):
+    text, info = play_to_the_end(make(GAME, files=game_file(name), backend=backend))
+    assert re.search(ending, text)
+    assert (info["is_success"], info["score"]) == (True, info["max_score"])
+
+
+@pytest.mark.filterwarnings("error::tw_envs.GameWarning")
+@pytest.mark.parametrize(
+    ("build", "word"), [(tw_envs.released_vocabulary, "turns"), (tw_envs.complete_vocabulary, "turn")]
+)
+def test_a_game_that_is_lost_at_once_ends_in_known_words(build, word):
+    env = make(GAME, files=game_file("kitchen"), vocabulary=build(game_file("kitchen")))
+    env.reset()
+    held = next(each.food for each in env.engine.state.game.recipe.ingredients if each.food in env.engine.state.held)
+    name = env.engine.state.game.things[held].name
+    env.step(env.action_from(next(each for each in env.commands if each.startswith(f"eat {name}"))))
+    assert env.sections()[3].endswith(f"in 1 {word}.")
+
+
+def test_the_complete_vocabulary_reads_other_cooking_games_and_the_warning_names_it():
+    trained_on, held_out = game_file("kitchen"), game_file("overfull")
+    with pytest.warns(tw_envs.GameWarning, match=r"lacks.*complete_vocabulary"):
+        play_to_the_end(make(GAME, files=held_out, vocabulary=tw_envs.released_vocabulary(trained_on)))
+    complete = tw_envs.complete_vocabulary(trained_on)
+    assert set(make(COOKING).vocabulary.words) <= set(complete.words)
+    with warnings.catch_warnings():
+        warnings.simplefilter("error", tw_envs.GameWarning)
+        play_to_the_end(make(GAME, files=held_out, vocabulary=complete))
+
+
+def test_the_vocabulary_stays_as_released_unless_it_lacks_a_word_and_then_keeps_its_ids():
+    stored = Path(__file__).parents[1] / "stored/format-1"
+    learned = json.loads((stored / "runs/own-games/run.json").read_text())["vocabulary"]
+    assert make(GAME, files=stored / "games").vocabulary.hash == learned
+    for name in ("treasure", "simple", "coin", "custom", "kitchen", "overfull", "older", "gata"):
+        assert make(GAME, files=game_file(name)).vocabulary == tw_envs.released_vocabulary(game_file(name))
+    released, grown = (
+        tw_envs.released_vocabulary(game_file("keycards")),
+        make(GAME, files=game_file("keycards")).vocabulary,
+    )
+    assert grown.words[: len(released)] == released.words
+    assert ("149" in released.ids, "149" in grown.ids) == (False, True)
+
+
+def test_a_game_with_other_rules_goes_to_the_interpreter_which_says_why(tmp_path, caplog):
+    copy_of("coin", tmp_path, "a")
+    beside = copy_of("coin", tmp_path, "b").with_suffix(".json")
+    beside.write_text(
+        beside.read_text().replace("drop :: $at(P, r) & in(o, I)", "drop :: $at(P, r) & in(o, I) & $in(o, I)")
+    )
+    env = make(GAME, files=tmp_path, render_mode="rgb_array")
+    assert re.search(r"b\.z8 has other rules.*interpreter", caplog.text)
+    for game, backend in enumerate(["native", "textworld"]):
+        env.reset(options={"game": game})
+        assert (env.backend, env.render().ndim, env.has_oracle) == (backend, 3, False)
+    with pytest.raises(tw_envs.UsageError, match=r"b\.z8 has no oracle"):
+        env.oracle_action()
+    with pytest.raises(tw_envs.UsageError, match=r"b\.z8 has other rules.*backend='auto'"):
+        gym.make(GAME, files=tmp_path, backend="native")
+
+
+class Idler:
+    def predict(self, observation, state=None, episode_start=None, deterministic=False):
+        return np.full(len(observation["text"]), 64), state
+
+
+def test_held_out_files_make_the_splits(tmp_path):
+    coin, simple, treasure = (copy_of(name, tmp_path) for name in ("coin", "simple", "treasure"))
+    named = {"files": tmp_path.glob("*.z8"), "test_files": simple}
+    assert make(GAME, **named).files in ([coin, treasure], [treasure, coin])
+    named = {"files": tmp_path, "valid_files": treasure, "test_files": simple}
+    envs = [make(GAME, split=split, **named) for split in ("train", "valid", "test")]
+    assert [(env.split, env.files) for env in envs] == [("train", [coin]), ("valid", [treasure]), ("test", [simple])]
+    assert envs[0].observation_space == envs[1].observation_space == envs[2].observation_space
+    unnamed = make(GAME, files=tmp_path, test_files=simple, split="valid", games=1)
+    assert (unnamed.split, unnamed.files) == ("train", [coin])
+    (row,) = tw_envs.evaluate(Idler(), GAME, max_steps=3, **named)
+    assert (row["score"], row["max_score"]) == (0, 7)
+    with pytest.raises(tw_envs.UsageError, match=r"simple\.z8 is in both"):
+        gym.make(GAME, **named | {"valid_files": [treasure, simple]})
+    with pytest.raises(tw_envs.UsageError, match="Every game of files is held out"):
+        gym.make(GAME, files=tmp_path, test_files=tmp_path)
+
+
+def test_demonstrations_and_pictures():
+    env = make(GAME, files=[game_file("simple"), game_file("treasure")], render_mode="rgb_array")
+    assert [episode["reward"].sum() for episode in env.demonstrations()] == [7, 1]
+    env.reset(options={"game": 0})
+    before = env.render()
+    while env.playing:
+        env.step(env.oracle_action())
+    assert (env.render()[:, :400] != before[:, :400]).any()  # the map's half

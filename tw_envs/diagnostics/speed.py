@@ -16,12 +16,13 @@ from ..core.random_play import random_action
 from ..engines.textworld.cache import compiled_game
 
 Round = Callable[[], int]  # plays for a while, and returns the number of steps
+_COOKING: dict[str, Any] = {"env_id": "TW/Cooking-v0", "level": 4, "games": 1}
 
 
 class Speed(NamedTuple):
     case: str
     steps_per_second: float
-    ratio: float  # to TextWorld
+    ratio: float  # to the last case above it that TextWorld plays
     target: float | None
 
 
@@ -35,6 +36,11 @@ def measure(rounds: int = 7, progress_bar: bool = False) -> list[Speed]:
             _single("TW/QAit-v0", 60, question="attribute", map="random"),
             20,
         ),
+        "TextWorld, a cooking game of six rooms, gym.make": (
+            _single(**_COOKING, episodes=4, backend="textworld"),
+            None,
+        ),
+        "Cooking, the same game natively, gym.make": (_single(**_COOKING, episodes=200), 100),
     }
     rates: dict[str, list[float]] = {case: [] for case in cases}
     for _ in tqdm(range(rounds), unit="round", leave=False, disable=not progress_bar):
@@ -43,11 +49,12 @@ def measure(rounds: int = 7, progress_bar: bool = False) -> list[Speed]:
             started = time.process_time()
             steps = play()
             rates[case].append(steps / (time.process_time() - started))
-    medians = [statistics.median(rate) for rate in rates.values()]
-    return [
-        Speed(case, median, median / medians[0], target)
-        for (case, (_, target)), median in zip(cases.items(), medians, strict=True)
-    ]
+    speeds, baseline = [], 0.0
+    for case, (_, target) in cases.items():
+        median = statistics.median(rates[case])
+        baseline = baseline if target else median
+        speeds.append(Speed(case, median, median / baseline, target))
+    return speeds
 
 
 def _textworld() -> Iterator[Round]:
@@ -78,9 +85,9 @@ def _textworld() -> Iterator[Round]:
         yield play
 
 
-def _single(env_id: str, episodes: int, **arguments: Any) -> Iterator[Round]:
+def _single(env_id: str, episodes: int, backend: str = "native", **arguments: Any) -> Iterator[Round]:
     """Actions must keep to the masks, so a twin env with the same seed rehearses each round untimed."""
-    env, twin = gym.make(env_id, **arguments), gym.make(env_id, **arguments).unwrapped
+    env, twin = gym.make(env_id, backend=backend, **arguments), gym.make(env_id, **arguments).unwrapped
     assert isinstance(twin, TextGameEnv)
     env.reset(seed=0)
     twin.reset(seed=0)

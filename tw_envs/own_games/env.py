@@ -1,27 +1,30 @@
 """`TW/Game-v0`."""
 
-import os
-import re
-import warnings
-from typing import Any
+import logging
+from collections.abc import Sequence
+from functools import lru_cache
+from pathlib import Path
+from typing import Annotated, Literal
 
-import numpy as np
-
-from ..common.checks import GameWarning, whole_number
-from ..core.base_env import Action
-from ..core.choice_env import ChoiceEnv
+from ..common.checks import Between, Count, Described, FilePath, GameWarning, UsageError, checked
 from ..core.spaces import ChoiceSpace
-from ..engines.textworld.interpreter import start_game
-from ..text.tokenizer import SEPARATOR, tokenize
-from ..text.vocabulary import Packed, Vocabulary
-from .files import Files, find_games, read_description
-from .wording import vocabulary_for
+from ..core.tw_make_env import TwMakeEnv
+from ..core.world_env import Split
+from ..engines.tw_make.game import Game
+from ..engines.tw_make.interpreter import Interpreter
+from ..engines.tw_make.loading import load_game
+from ..text.vocabulary import Vocabulary
+from .files import KINDS_OF_FILES, Files, find_games, inspect_game, mismatch, read_json
+from .vocabularies import complete_vocabulary, default_vocabulary
 
-# What follows the prompt is the status line, and what follows the ending is a menu.
-_NOT_FEEDBACK = re.compile(r"\n>.*|Would you like to RESTART.*", re.DOTALL)
+__all__ = ["GameWarning", "OwnGameEnv"]
+
+# To the check, a list is any collection or iterator, such as `Path.glob` gives.
+GivenFiles = Annotated[FilePath | Sequence[FilePath] | list[FilePath], Described(KINDS_OF_FILES)]
+TextLength = Annotated[int, Between(1, 65_536)]
 
 
-class OwnGameEnv(ChoiceEnv):
+class OwnGameEnv(TwMakeEnv):
     """The user's own TextWorld games, as `tw-make` writes them.
 
     Actions: one of the admissible commands, which `candidates` lists in alphabetical order.
@@ -29,115 +32,114 @@ class OwnGameEnv(ChoiceEnv):
     Reward: the rise in the game's score.
     Ending: winning or losing terminates the game; `max_steps` truncates it.
     Unknown words, clipped text and commands past `max_commands` each give a `GameWarning`.
+
+    :param files: A `.z8` file, a folder, a pattern, or a list of these. Each game needs its `.json` beside it.
+    :param vocabulary: A `Vocabulary`, or a file that one saved. By default it is built from the games.
+    :param max_steps: The game truncates here.
+    :param max_commands: The action space has one place more, which is always empty and costs a turn.
+    :param command_length: The tokens kept of each command.
+    :param text_length: The tokens kept of the text.
+    :param goal_length: The tokens kept of the objective.
+    :param render_mode: "ansi", "human" or "rgb_array".
+    :param valid_files: Games held out for validation. They are left out of training even if `files` has them.
+    :param test_files: Games held out for the test, likewise.
+    :param split: Which games to play. Where none are held out for it, the training games play, and `split` says so.
+    :param games: Play at most this many of them.
+    :param backend: "auto" plays natively each game that the native engine knows, and "native" refuses the others.
     """
 
+    @checked
     def __init__(
         self,
-        files: Files | None = None,
-        vocabulary: Vocabulary | str | os.PathLike[str] | None = None,
-        max_steps: int = 100,
-        max_commands: int = 64,
-        command_length: int = 12,
-        text_length: int = 512,
-        goal_length: int = 256,
+        files: GivenFiles | None = None,
+        vocabulary: Vocabulary | FilePath | None = None,
+        max_steps: Count = 100,
+        max_commands: Annotated[int, Between(1, 4096)] = 64,
+        command_length: Annotated[int, Between(1, 256)] = 12,
+        text_length: TextLength = 512,
+        goal_length: TextLength = 256,
         render_mode: str | None = None,
+        *,
+        valid_files: GivenFiles | None = None,
+        test_files: GivenFiles | None = None,
+        split: Split = "train",
+        games: Count | None = None,
+        backend: Literal["auto", "native", "textworld"] = "auto",
     ) -> None:
-        self.files = find_games(files)
-        descriptions = [read_description(file) for file in self.files]
+        splits = _splits(files, valid_files, test_files)
+        self.split = split if split in splits else "train"
+        self.files = splits[self.split][:games]
+        unknown = [(file, why) for file in self.files if (why := inspect_game(file).why_not_native)]
+        if unknown and backend == "native":
+            raise UsageError(
+                "{} {}, so only the interpreter can play it: leave it out, or give backend='auto'.".format(*unknown[0])
+            )
+        if unknown and backend == "auto":
+            _say_why_slow(*unknown[0], len(unknown))
+        self.has_oracle = not unknown
+        self._wanted_backend = backend
         if vocabulary is None:
-            vocabulary = vocabulary_for(descriptions)
+            every_file = [file for each in splits.values() for file in each]
+            vocabulary = complete_vocabulary(every_file) if len(splits) > 1 else default_vocabulary(every_file)
         elif not isinstance(vocabulary, Vocabulary):
             vocabulary = Vocabulary.load(vocabulary)
-        # One place always stays empty, for a turn that does nothing.
-        choices = whole_number("max_commands", max_commands, 1, 4096) + 1
-        space = ChoiceSpace(choices, whole_number("command_length", command_length, 1, 256))
-        self.lengths = {
-            "candidates": choices * command_length,
-            "goal": whole_number("goal_length", goal_length, 1, 65_536),
-            "text": whole_number("text_length", text_length, 1, 65_536),
-        }
-        super().__init__(vocabulary, space, len(self.files), max_steps, render_mode)
-        self._interpreter: Any = None
-        self._loaded: int | None = None
-        self._history: list[str] = []
-        self._reported: set[str] = set()
+        choices = max_commands + 1  # one place always stays empty, for a turn that does nothing
+        self.lengths = {"candidates": choices * command_length, "goal": goal_length, "text": text_length}
+        super().__init__(vocabulary, ChoiceSpace(choices, command_length), len(self.files), max_steps, render_mode)
+        self._prepare(0)
 
     def open_game(self, game: int) -> None:
-        self._load(game)
-        self._state, self._history = self._interpreter.reset(), []
-        self.goal = self._pack(self._state.objective, "goal_length", self.lengths["goal"])
-        self._show("restart", "")  # the opening feedback is a banner, the objective and the room
+        self._prepare(game)
+        super().open_game(game)
 
-    def take_turn(self, action: list[int]) -> tuple[float, bool]:
-        command, score = self.command_from(action[0]), self._state.score
-        if not command:
-            self._show("", "")
-            return 0.0, False
-        self._history.append(command)
-        self._state, _, over = self._interpreter.step(command)
-        self._show(command, _NOT_FEEDBACK.sub("", self._state.feedback))
-        return float(self._state.score - score), bool(over)
+    def load_game(self, game: int) -> Game | None:
+        file = inspect_game(self.files[game])
+        return None if file.why_not_native else load_game(read_json(self.files[game]), file.edition)
 
-    def outcome(self) -> dict[str, Any]:
-        return {"is_success": bool(self._state.won)}
+    def open_interpreter(self, game: int) -> Interpreter:
+        story = self.files[game]
+        expected = inspect_game(story).max_score
+        interpreter = Interpreter(story, read_json(story))
+        if (found := interpreter.max_score()) not in (None, expected):
+            interpreter.close()
+            raise mismatch(story, f"whose top score is {found}, not {expected}")
+        return interpreter
 
-    def idle_action(self) -> Action:
-        return np.int64(self.action_space.n - 1)
+    def title(self, game: int) -> str:
+        return str(self.files[game])
 
-    def close(self) -> None:
-        super().close()
-        self._unload()
-
-    def _load(self, game: int) -> None:
-        if game != self._loaded:
-            self._unload()
-            read_description(self.files[game])  # it may have changed on disk since
-            wanted = ("description", "inventory", "objective", "admissible_commands", "score", "won")
-            self._interpreter, self._loaded = start_game(self.files[game], *wanted), game
-
-    def _unload(self) -> None:
-        if self._interpreter is not None:
-            self._interpreter.close()
-        self._interpreter = self._loaded = None
-
-    def _show(self, command: str, feedback: str) -> None:
-        state, space = self._state, self.action_space
-        if tokenize(feedback) == tokenize(state.description):
-            feedback = ""
-        parts = (command, f"{state.description} {state.inventory}", feedback)
-        self.text = self._pack(f" {SEPARATOR} ".join(parts), "text_length", self.lengths["text"])
-        commands, most = sorted(state.admissible_commands), space.sizes[0] - 1
-        if len(commands) > most:
+    def choose_commands(self, admissible: list[str]) -> list[str]:
+        most = self.action_space.sizes[0] - 1
+        if len(admissible) > most:
             self._report(
-                "max_commands", f"has {len(commands)} commands, and only {most} are offered: raise max_commands"
+                "max_commands", f"has {len(admissible)} commands, and only {most} are offered: raise max_commands"
             )
-        commands = commands[:most]
-        self.offer(commands, [self._pack(each, "command_length", space.command_length) for each in commands])
+        return admissible[:most]
 
-    def _pack(self, text: str, limit: str, length: int) -> Packed:
-        packed = self.vocabulary.pack(text, warn=False)
-        if chr(self.vocabulary.unknown_id) in packed:
-            unknown = sorted(set(tokenize(text)) - self.vocabulary.ids.keys() - self._reported)
-            self._reported.update(unknown)
-            if unknown:
-                self._report(str(unknown), f"has words that the vocabulary lacks, read as <unk>: {', '.join(unknown)}")
-        if len(packed) > length:
-            self._report(limit, f"has a text of {len(packed)} tokens, which is clipped to {length}: raise {limit}")
-        return packed[:length]
+    def _prepare(self, game: int) -> None:
+        is_known = self.title(game) in self.cache
+        if not is_known:
+            self.objective, self.max_score, why_not_native, *_ = inspect_game(self.files[game])
+            is_known = not why_not_native
+        self.backend = "native" if is_known and self._wanted_backend != "textworld" else "textworld"
 
-    def _report(self, key: str, problem: str) -> None:
-        if key not in self._reported:
-            self._reported.add(key)
-            warnings.warn(f"{self.files[self.game]} {problem}.", GameWarning, stacklevel=2)
 
-    # An interpreter cannot be copied or pickled, but the game is deterministic: a copy replays it.
-    def __getstate__(self) -> dict[str, Any]:
-        return {**vars(self), "_interpreter": None, "_loaded": None, "_state": None}
+def _splits(files: Files | None, valid_files: Files | None, test_files: Files | None) -> dict[str, list[Path]]:
+    training = find_games(files)
+    named = {"valid": valid_files, "test": test_files}
+    held_out = {split: find_games(each, f"{split}_files") for split, each in named.items() if each is not None}
+    valid, test = ({file.resolve() for file in held_out.get(split, ())} for split in named)
+    if valid & test:
+        raise UsageError(f"{min(valid & test)} is in both valid_files and test_files: keep it in one.")
+    if held_out:
+        taken = valid | test
+        training = [file for file in training if file.resolve() not in taken]
+    if not training:
+        raise UsageError("Every game of files is held out: leave some for training.")
+    return {"train": training, **held_out}
 
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state)
-        if self.playing:
-            self._load(self.game)
-            self._state = self._interpreter.reset()
-            for command in self._history:
-                self._state = self._interpreter.step(command)[0]
+
+@lru_cache(maxsize=64)  # once, not for each env of a batch
+def _say_why_slow(story: Path, reason: str, count: int) -> None:
+    others = f" So do {count - 1} more of the games." if count > 1 else ""
+    logging.getLogger(__name__).warning(f"{story} {reason}, and plays in TextWorld's slow interpreter.{others}")

@@ -1,27 +1,72 @@
-"""Builds a vocabulary for the user's games."""
+"""The words that a game of `tw-make` can print."""
 
+import ast
+import re
 from collections.abc import Iterable
+from functools import cache
 from importlib import resources
-from typing import Any
 
-from ..text.grammar import textworld_folder
+from ..engines.tw_make.loading import Json, objective_of
+from ..engines.tw_make.wording import in_words
+from ..text.grammar import house_rules, textworld_folder
 from ..text.tokenizer import tokenize
-from ..text.vocabulary import Vocabulary
+
+MOST_TURNS = 1_000  # that the closing line can count in known words
+_MOST_SCORES = 2_000
+_MARKUP, _SAYING = re.compile(r"\[[^]]*\]"), re.compile(r'\bsay\s+"([^"]*)"')
+_REFUSALS = """
+You're carrying too many things already. You still miss something. Something still needs to be cooked or cut.
+You drink, slice, dice, chop. turn(s). You can't go that way. That's already open. That doesn't seem to fit the lock.
+"""
 
 
-def vocabulary_for(descriptions: Iterable[dict[str, Any]]) -> Vocabulary:
-    """The games' own texts, and all that TextWorld's grammars and rules can say.
+def released_words(data: Json) -> set[str]:
+    """What release 0.1.0 took from a game. Saved models depend on it, word for word."""
+    texts = [info.get(key) or "" for _, info in data["infos"] for key in ("name", "desc")]
+    return _words([data["objective"] or "", *texts])
 
-    The grammars' words are there so that games held out of the list seldom bring an unknown one.
-    """
-    texts = [resources.files(__package__).joinpath("replies.txt").read_text("utf-8")]
-    for description in descriptions:
-        texts.append(description["objective"] or "")
-        texts += [info.get(key) or "" for info in description["infos"].values() for key in ("name", "desc")]
-    package = textworld_folder()
+
+@cache
+def released_common_words() -> frozenset[str]:
+    """What release 0.1.0 added for any game: TextWorld's grammars and rules, its replies, and small numbers."""
+    texts, package = [resources.files(__package__).joinpath("replies.txt").read_text("utf-8")], textworld_folder()
     for file in (*package.rglob("*.twg"), *package.rglob("*.twl")):
         texts += [
             line.partition(":")[2] if file.suffix == ".twg" else line for line in file.read_text("utf-8").splitlines()
         ]
-    words = {word for text in texts for word in tokenize(text) if "_" not in word}
-    return Vocabulary(sorted(words | {str(number) for number in range(101)}))
+    return frozenset(_words(texts) | {str(number) for number in range(101)})
+
+
+def own_words(data: Json) -> set[str]:
+    """All that this game prints beyond TextWorld's usual replies: its texts, its scores and what its rules say."""
+    texts = [objective_of(data), *_SAYING.findall(data["KB"]["logic"])]
+    texts += [info.get(key) or "" for _, info in data["infos"] for key in ("name", "desc", "indefinite", "definite")]
+    texts = [_MARKUP.sub(" ", text) for text in texts]
+    scores = {0}  # any sum of rewards may be the score, or what one turn adds to it
+    for quest in data["quests"]:
+        for _ in range(MOST_TURNS if quest.get("repeatable") else 1):
+            if quest["win_events"] and len(scores) < _MOST_SCORES:
+                scores |= {score + int(quest["reward"]) for score in scores}
+    texts += [f"{score} {in_words(score)}" for score in scores]
+    texts += [str(sum(quest["reward"] for quest in data["quests"]))]
+    return {word for text in texts for word in tokenize(text)}
+
+
+@cache
+def challenge_words() -> frozenset[str]:
+    """What other games of the challenges may print: the names in their generators, rare replies and turn counts."""
+    texts = []
+    for generator in (textworld_folder() / "challenges").glob("tw_*/*.py"):
+        tree = ast.parse(generator.read_bytes())
+        docstrings = {node.value for node in ast.walk(tree) if isinstance(node, ast.Expr)}
+        constants = (node for node in ast.walk(tree) if isinstance(node, ast.Constant) and node not in docstrings)
+        texts += [node.value for node in constants if isinstance(node.value, str)]
+    numbers = [*map(in_words, range(101)), *map(str, range(MOST_TURNS + 2))]
+    # Two openings speak of rooms in the plural, as in "You've seen better pantrys".
+    rooms = [text for text in texts if text.isalpha()]
+    rooms += [name for symbol, names in house_rules().items() if "_(r)" in symbol for name in names]
+    return frozenset(_words([*texts, _REFUSALS, *numbers, *(f"{room}s" for room in rooms)]))
+
+
+def _words(texts: Iterable[str]) -> set[str]:
+    return {word for text in texts for word in tokenize(text) if "_" not in word}
