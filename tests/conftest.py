@@ -9,6 +9,15 @@ from filelock import FileLock
 os.environ["OMP_NUM_THREADS"] = "1"
 
 
+def pytest_addoption(parser):
+    parser.addoption("--learning-seeds", type=int, default=1, help="run each test of learning on this many seeds")
+
+
+def pytest_generate_tests(metafunc):
+    if "learning_seed" in metafunc.fixturenames:
+        metafunc.parametrize("learning_seed", range(metafunc.config.getoption("learning_seeds")), scope="module")
+
+
 @pytest.fixture(scope="session", autouse=True)
 def private_game_cache(tmp_path_factory):
     """One cache for all of a run's workers, so that each game compiles once."""

@@ -16,7 +16,7 @@ from tw_envs.common.checks import UsageError, refusal
 from ..buffers.episodes import Arrays, EpisodeCollector
 from ..networks.reading import Inputs
 from ..policies.auxiliary_loss import AuxiliaryLoss, MakeLoss
-from ..policies.base import NetworkPolicy, RecurrentInputs, State
+from ..policies.base import NetworkPolicy, RecurrentInputs, State, checked_policy_kwargs
 
 
 class Learner(BaseAlgorithm):
@@ -29,6 +29,14 @@ class Learner(BaseAlgorithm):
             raise UsageError(
                 f"policy={self.policy_class.__name__} is not valid: {type(self).__name__} trains {kind.__name__!r}."
             )
+
+    def _build_policy(self) -> Any:
+        """Also seeds the generators and sets up the schedule, which the policy's weights and optimiser need."""
+        self._setup_lr_schedule()
+        self.set_random_seed(self.seed)
+        options = checked_policy_kwargs(self.policy_class, self.policy_kwargs)
+        policy = self.policy_class(self.observation_space, self.action_space, self.lr_schedule, **options)
+        return policy.to(self.device)
 
     def _init_callback(self, callback: MaybeCallback, progress_bar: bool = False) -> BaseCallback:
         callback = super()._init_callback(callback)
@@ -60,6 +68,11 @@ class RecurrentLearner(Learner):
     _state: State | None = None
     _is_mid_step = False  # the envs may have moved on from `_last_obs`
     _steps_before_update = 0
+
+    def _build_policy(self) -> Any:
+        policy = super()._build_policy()
+        policy.learner_adds_losses = True
+        return policy
 
     def _setup_learn(
         self,

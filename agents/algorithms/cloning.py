@@ -14,7 +14,6 @@ from tw_envs.common.checks import FilePath, NonNegative, Probability, Seed, Usag
 from ..buffers.episodes import Arrays, demonstrated_episodes, join
 from ..networks.reading import Inputs, as_tensors
 from ..networks.vectors import Vectors, word_vectors
-from ..policies.base import checked_policy_kwargs
 from ..policies.history import HistoryPolicy
 from .base import Learner
 from .optimising import optimizer_step
@@ -112,14 +111,9 @@ class Cloning(Learner):
             self._setup_model()
 
     def _setup_model(self) -> None:
-        self._setup_lr_schedule()
-        self.set_random_seed(self.seed)
-        options = checked_policy_kwargs(self.policy_class, self.policy_kwargs)
-        policy = self.policy_class(self.observation_space, self.action_space, self.lr_schedule, **options)
-        assert isinstance(policy, HistoryPolicy)
+        self.policy = self._build_policy()
         if self.vectors is not None:
-            policy.words.vectors.weight.data.zero_()  # until they are fetched or loaded
-        self.policy = policy.to(self.device)
+            self.policy.words.vectors.weight.data.zero_()  # until they are fetched or loaded
 
     def set_env(self, env: GymEnv, force_reset: bool = True) -> None:
         """Learn from the oracle of this env from now on, unless `demonstrations` were given."""

@@ -162,18 +162,13 @@ class WordDQN(RecurrentLearner, OffPolicyAlgorithm):
         return bool(self.target_update_episodes or self.target_update_interval)
 
     def _setup_model(self) -> None:
-        self._setup_lr_schedule()
-        self.set_random_seed(self.seed)
         self._convert_train_freq()
         self.replay = EpisodeReplay(self.buffer_size, self.rewarded_by, _PRIORITY_ALPHA if self.prioritized else None)
         self.replay_buffer: Any = self.replay
-        policy = self.policy_class(self.observation_space, self.action_space, self.lr_schedule, **self.policy_kwargs)
-        assert isinstance(policy, WordQPolicy)
-        self.policy = policy.to(self.device)
-        policy.learner_adds_losses = True
+        self.policy = self._build_policy()
         self.target = self.policy
         if self._has_target:
-            self.target = deepcopy(policy)
+            self.target = deepcopy(self.policy)
             self.target.answerer = None
             for module in self.target.modules():
                 if isinstance(module, th.nn.LSTM):

@@ -139,14 +139,9 @@ class WordPPO(RecurrentLearner, PPO):
         self._require_policy(WordPolicy)
         if self.n_steps * self.n_envs > MOST_ROLLOUT_STEPS:
             raise refusal("n_steps", self.n_steps, f"keep n_steps times the envs within {MOST_ROLLOUT_STEPS:,}")
-        self._setup_lr_schedule()
-        self.set_random_seed(self.seed)
         self.clip_range = FloatSchedule(self.clip_range)
         self.clip_range_vf = self.clip_range_vf and FloatSchedule(self.clip_range_vf)
-        policy = self.policy_class(self.observation_space, self.action_space, self.lr_schedule, **self.policy_kwargs)
-        assert isinstance(policy, WordPolicy)
-        self.policy = policy.to(self.device)
-        policy.learner_adds_losses = True
+        policy = self.policy = self._build_policy()
 
         assert isinstance(self.observation_space, spaces.Dict)
         stored = {**self.observation_space.spaces, "reward": spaces.Box(-np.inf, np.inf, ())}

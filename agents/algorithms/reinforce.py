@@ -110,7 +110,7 @@ class REINFORCE(RecurrentLearner, OnPolicyAlgorithm):
             policy,
             env,  # type: ignore[arg-type]
             learning_rate,
-            n_steps=1,  # the base class's rollout buffer stays unused
+            n_steps=1,
             gamma=gamma,
             gae_lambda=1.0,
             ent_coef=ent_coef,
@@ -135,8 +135,8 @@ class REINFORCE(RecurrentLearner, OnPolicyAlgorithm):
             self._setup_model()
 
     def _setup_model(self) -> None:
-        super()._setup_model()
-        self.policy.learner_adds_losses = True
+        self.policy = self._build_policy()
+        self.rollout_buffer = None  # type: ignore[assignment]  # whole episodes take its place
 
     def _warn_of_stale_updates(self) -> None:
         if not self.lock_step and self.n_envs >= _RISKY_STALENESS * self.n_episodes:

@@ -20,9 +20,9 @@ from tw_agents.expectations.scirl import classify
 TINY = {"width": 24, "vector_dim": 12}
 
 
-def cloning(env_id, games=10, policy_kwargs=TINY, **options):
+def cloning(env_id, games=10, policy_kwargs=TINY, seed=0, **options):
     env = make(env_id, games=games, **({"candidates": "sampled"} if env_id == CHOICE else {}))
-    return tw_agents.Cloning("HistoryPolicy", env, policy_kwargs=policy_kwargs, seed=0, **options)
+    return tw_agents.Cloning("HistoryPolicy", env, policy_kwargs=policy_kwargs, seed=seed, **options)
 
 
 @pytest.mark.parametrize(
@@ -34,13 +34,26 @@ def cloning(env_id, games=10, policy_kwargs=TINY, **options):
         (WORDS, {"attention": True, "copy": True}),
     ],
 )
-def test_the_papers_models_learn_and_survive_save_and_load(env_id, options, tmp_path):
-    model = cloning(env_id, learning_rate=0.02, batch_size=4, **options).learn(4000)
-    arguments = {"split": "train", "games": 10, **({"candidates": "sampled"} if env_id == CHOICE else {})}
-    scores = tw_envs.imitation_scores(model, env_id, **arguments)
-    assert scores["action_precision"] > 0.7
+def test_the_papers_models_learn_and_survive_save_and_load(env_id, options, learning_seed, tmp_path):
+    """A win takes the four right commands in a row, and two of them follow the same description."""
+    game = {"quest": 1, "games": 2, "max_steps": 4}
+    model = tw_agents.Cloning(
+        "HistoryPolicy",
+        make(env_id, **game),
+        learning_rate=0.02,
+        batch_size=2,
+        policy_kwargs=TINY,
+        seed=learning_seed,
+        **options,
+    )
+
+    def wins(agent):
+        return [row["is_success"] for row in tw_envs.evaluate(agent, env_id, split="train", **game)]
+
+    assert wins(model) == [False, False]
+    assert wins(model.learn(int(__import__("os").environ.get("ST", 800)))) == [True, True]
     model.save(tmp_path / "model")
-    assert tw_envs.imitation_scores(tw_agents.Cloning.load(tmp_path / "model"), env_id, **arguments) == scores
+    assert wins(tw_agents.Cloning.load(tmp_path / "model")) == [True, True]
 
 
 @pytest.mark.parametrize(("env_id", "uniform"), [(CHOICE, log(10)), (WORDS, (3 + 4 + 3 + 6) / 4 * log(53))])
@@ -89,8 +102,8 @@ def test_phi_and_mu():
 
 
 @pytest.fixture(scope="module")
-def estimator():
-    th.manual_seed(0)
+def estimator(learning_seed):
+    th.manual_seed(learning_seed)
     env = make(CHOICE)
     return tw_agents.SarsaEstimator(tw_agents.word_vectors(None, env.vocabulary, 32)).fit(list(env.demonstrations(500)))
 

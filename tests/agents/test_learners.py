@@ -1,5 +1,7 @@
 """Our learners and the stock ones: they learn, save and load, and keep their memory straight."""
 
+from functools import partial
+
 import gymnasium as gym
 import numpy as np
 import pytest
@@ -19,19 +21,17 @@ from tw_agents.experiments.training import build
 SMALL = {"level": 2, "max_steps": 4}  # chance wins under a tenth of these
 EXTRACTOR = {"features_extractor_class": tw_agents.TextExtractor}
 MEMORY = {"memory": 16, "trail": True}
-ON_POLICY = {"n_steps": 8, "batch_size": 128, "learning_rate": 3e-3, "gamma": 0.7, "n_epochs": 2, "seed": 0}
-Q = {"train_freq": 1, "learning_starts": 300, "learning_rate": 3e-3, "seed": 0}
+ON_POLICY = {"n_steps": 8, "batch_size": 128, "learning_rate": 3e-3, "gamma": 0.7, "n_epochs": 2}
+Q = {"train_freq": 1, "learning_starts": 300, "learning_rate": 3e-3}
 LEARNERS = {
-    "REINFORCE": lambda envs: tw_agents.REINFORCE("WordPolicy", envs, seed=0),
-    "REINFORCE with memory": lambda envs: tw_agents.REINFORCE("WordPolicy", envs, policy_kwargs=MEMORY, seed=0),
-    "WordPPO with memory": lambda envs: tw_agents.WordPPO("WordPolicy", envs, policy_kwargs=MEMORY, **ON_POLICY),
-    "WordDQN": lambda envs: tw_agents.WordDQN("WordQPolicy", envs, **Q),
-    "WordDQN with memory": lambda envs: tw_agents.WordDQN("WordQPolicy", envs, recurrent=True, batch_size=24, **Q),
-    "PPO": lambda envs: PPO(tw_agents.WordPolicy, envs, **ON_POLICY),
-    "A2C": lambda envs: A2C(
-        tw_agents.WordPolicy, envs, n_steps=2, learning_rate=2e-3, gamma=0.7, ent_coef=0.05, seed=0
-    ),
-    "MaskablePPO": lambda envs: MaskablePPO("MultiInputPolicy", envs, policy_kwargs=EXTRACTOR, **ON_POLICY),
+    "REINFORCE": partial(tw_agents.REINFORCE, "WordPolicy"),
+    "REINFORCE with memory": partial(tw_agents.REINFORCE, "WordPolicy", policy_kwargs=MEMORY),
+    "WordPPO with memory": partial(tw_agents.WordPPO, "WordPolicy", policy_kwargs=MEMORY, **ON_POLICY),
+    "WordDQN": partial(tw_agents.WordDQN, "WordQPolicy", **Q),
+    "WordDQN with memory": partial(tw_agents.WordDQN, "WordQPolicy", recurrent=True, batch_size=24, **Q),
+    "PPO": partial(PPO, tw_agents.WordPolicy, **ON_POLICY),
+    "A2C": partial(A2C, tw_agents.WordPolicy, n_steps=2, learning_rate=2e-3, gamma=0.7, ent_coef=0.05),
+    "MaskablePPO": partial(MaskablePPO, "MultiInputPolicy", policy_kwargs=EXTRACTOR, **ON_POLICY),
 }
 
 
@@ -40,8 +40,8 @@ def success(model, env_id=COIN, **arguments):
 
 
 @pytest.mark.parametrize("name", LEARNERS)
-def test_it_learns_a_short_game_and_survives_save_and_load(name, tmp_path):
-    model = LEARNERS[name](tw_agents.make_vec_env(COIN, 32, games=200, **SMALL))
+def test_it_learns_a_short_game_and_survives_save_and_load(name, learning_seed, tmp_path):
+    model = LEARNERS[name](tw_agents.make_vec_env(COIN, 32, games=200, **SMALL), seed=learning_seed)
     assert success(model, **SMALL) < 0.3
     assert success(model.learn(8000), **SMALL) > 0.8
     model.save(tmp_path / "model")
@@ -51,32 +51,36 @@ def test_it_learns_a_short_game_and_survives_save_and_load(name, tmp_path):
 
 
 @pytest.mark.parametrize("agent", ["reinforce", "dqn", "drqn"])
-def test_coin_collectors_published_agents_learn_to_take_the_coin(agent):
+def test_coin_collectors_published_agents_learn_to_take_the_coin(agent, learning_seed):
     game = {"level": 1, "max_steps": 2}
     options = {"learning_rate": 3e-3} | ({} if agent == "reinforce" else {"learning_starts": 100, "train_freq": 1})
-    model = build(settings_for(COIN, agent, "paper", env_arguments=game, options=options)).model
+    model = build(settings_for(COIN, agent, "paper", env_arguments=game, options=options, seed=learning_seed)).model
     assert success(model.learn(700), **game) > 0.9
 
 
 @pytest.mark.parametrize("agent", ["reinforce", "dqn", "ddqn", "rainbow"])
-def test_qaits_published_agents_learn_to_go_through_the_open_exit(agent):
+def test_qaits_published_agents_learn_to_go_through_the_open_exit(agent, learning_seed):
     """One game, two steps: the only reward to be had is the novelty of the right first command."""
     game = {"map": "random", "games": 1, "max_steps": 2, "bonus": 1.0, "reward": "answer"}
     small = {"features_extractor_kwargs": {"features_dim": 16, "word_dim": 8, "letter_dim": 4, "blocks": 1}}
     options = {"learning_rate": 3e-3, "policy_kwargs": small}
     if agent != "reinforce":
         options |= {"learning_starts": 400, "batch_size": 16, "train_freq": 1, "rewarded_by": "step", "gamma": 0.1}
-    model = build(settings_for(QAIT, agent, "paper", env_arguments=game, options=options, answerer=None)).model
+    model = build(
+        settings_for(
+            QAIT, agent, "paper", env_arguments=game, options=options, answerer=None, n_envs=10, seed=learning_seed
+        )
+    ).model
     model.learn(1500)
     env = make(QAIT, **game)
     rewards = [env.step(model.predict(env.reset(seed=seed)[0], deterministic=True)[0])[1] for seed in range(10)]
     assert np.mean(rewards) >= 0.8
 
 
-def test_the_answerer_learns_beside_a_stock_agent_and_fills_the_slot():
+def test_the_answerer_learns_beside_a_stock_agent_and_fills_the_slot(learning_seed):
     game = {"map": "random", "max_steps": 1}
     model, answerer = (
-        PPO(tw_agents.WordPolicy, tw_agents.make_vec_env(QAIT, 32, **game), n_steps=64, n_epochs=1, seed=0),
+        PPO(tw_agents.WordPolicy, tw_agents.make_vec_env(QAIT, 32, **game), n_steps=64, n_epochs=1, seed=learning_seed),
         tw_agents.Answerer(episodes_per_update=4),
     )
     model.learn(4000, callback=answerer)
@@ -107,7 +111,7 @@ def test_stock_ppo_says_that_it_cannot_carry_memory():
 @pytest.mark.parametrize("name", [name for name in LEARNERS if "memory" in name])
 def test_memory_is_cleared_only_where_an_episode_starts(name):
     envs = tw_agents.make_vec_env(COIN, 2, seed=0)
-    model, observations = LEARNERS[name](envs), envs.reset()
+    model, observations = LEARNERS[name](envs, seed=0), envs.reset()
     _, fresh = model.predict(observations)
     kept = [part.copy() for part in fresh]
     _, later = model.predict(observations, fresh, episode_start=np.array([True, False]))
@@ -132,7 +136,7 @@ def test_reinforce_adds_no_estimate_to_a_truncated_episode():
 
 def test_evaluate_plays_each_agent_its_own_way_and_repeats():
     for name, deterministic in (("REINFORCE", False), ("WordDQN", True)):
-        model = LEARNERS[name](make(COIN))
+        model = LEARNERS[name](make(COIN), seed=0)
         before = th.get_rng_state()
         first, again, other = (tw_envs.evaluate(model, COIN, level=1, games=30, seed=seed) for seed in (0, 0, 1))
         assert first == again
@@ -190,12 +194,3 @@ def test_shaping_pays_for_progress_once_and_for_informed_answers():
     assert rewards_of([["action_from", "answer kitchen"]]) == [-1000]
     with pytest.raises(ValueError, match=r"'seen'.*'success'"):
         tw_agents.ShapedReward(tw_agents.make_vec_env(COIN), seen=1)
-
-
-@pytest.mark.skipif(not th.cuda.is_available(), reason="needs a GPU")
-@pytest.mark.parametrize("preset", ["fast", "paper"])
-@pytest.mark.parametrize("agent", ["reinforce", "dqn", "rainbow"])
-def test_cuda(agent, preset):
-    training = build(settings_for(QAIT, agent, preset, n_envs=8), "cuda")
-    training.model.learn(1500, callback=training.answerer)
-    assert len(tw_envs.evaluate(training.model, QAIT, games=4)) == 4

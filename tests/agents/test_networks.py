@@ -104,6 +104,30 @@ def test_the_lstm_reads_a_large_batch_with_repeats_as_it_reads_each_text():
     th.testing.assert_close(extractor(batch), alone, atol=1e-5, rtol=1e-4)
 
 
+def test_the_lstm_does_not_keep_a_reading_past_a_change_of_its_weights():
+    envs = tw_agents.make_vec_env(COIN, 3, seed=0)
+    batch = {key: th.as_tensor(part) for key, part in envs.reset().items()}
+    extractor = tw_agents.LstmExtractor(envs.observation_space)
+    for _ in range(2):
+        expected = extractor(batch).detach()
+        with th.no_grad():
+            th.testing.assert_close([extractor(batch), extractor(batch)], [expected, expected])
+        extractor.lstm.bias_hh_l0.data += 1
+
+
+def test_the_transformer_reads_a_large_batch_with_repeats_as_it_reads_each_text():
+    envs = tw_agents.make_vec_env(QAIT, 30, seed=0)
+    batch = {key: th.as_tensor(part)[[*range(30), 3, 4]] for key, part in envs.reset().items()}
+    for mentions in (False, True):
+        extractor = tw_agents.QANetExtractor(envs.observation_space, features_dim=8, blocks=1, mentions=mentions)
+        whole = extractor.read(batch)
+        for row in (0, 29, 31):
+            alone = extractor.read({key: part[row : row + 1] for key, part in batch.items()})
+            th.testing.assert_close(whole.summary[row], alone.summary[0])
+            if mentions:
+                th.testing.assert_close(whole.mentions.features[whole.mentions.rows == row], alone.mentions.features)
+
+
 def test_ones_own_extractor_gets_rows_of_ids():
     class Shapes(BaseFeaturesExtractor):
         def __init__(self, observation_space):

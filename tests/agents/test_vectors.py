@@ -1,12 +1,16 @@
+import gzip
+
 import numpy as np
 import pytest
-from playing import CHOICE, make
+import torch as th
+from playing import CHOICE, COIN, make
 
 import tw_agents
 from tw_agents.cli import main
 from tw_envs import Vocabulary
 
 VOCABULARY = Vocabulary(["key", "chest"])
+MINI_LM = "sentence-transformers/all-MiniLM-L6-v2"
 GLOVE = "the 0 0\nkey 1 -2.5\nchest 3e-1 4\n"
 
 
@@ -32,7 +36,7 @@ def test_files_as_users_have_them(tmp_path, text):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        (GLOVE + "\nshelf 1\n", "line 5: a word and 2 numbers"),
+        (GLOVE + "\nshelf 1\n", "line 5: a word and 2 numbers belong here, but 1 follow"),
         (GLOVE + "shelf 1 2 3\n", "line 4: a word and 2 numbers"),
         ("9 3\n" + GLOVE, "line 2: a word and 3 numbers"),
         (GLOVE.replace("-2.5", "-2,5"), "line 2: '-2,5' is no number"),
@@ -45,6 +49,40 @@ def test_a_bad_line_is_named(tmp_path, text, message):
         load(tmp_path, text)
 
 
+def test_words_that_are_not_utf_8_are_passed_over_but_another_encoding_is_named(tmp_path):
+    file = tmp_path / "vectors.txt"
+    file.write_bytes(b"caf\xe9 1 1\n" + GLOVE.encode() + b"\xc3 2 2\n")
+    np.testing.assert_allclose(tw_agents.word_vectors(file, VOCABULARY)[3:], [[1, -2.5], [0.3, 4]])
+    for content in (GLOVE.encode("utf-16"), gzip.compress(GLOVE.encode(), mtime=0)):
+        file.write_bytes(content)
+        with pytest.raises(ValueError, match="not UTF-8 text: unpack it"):
+            tw_agents.word_vectors(file, VOCABULARY)
+
+
+def test_the_transformer_keeps_its_vectors_frozen_and_loads_without_their_source(tmp_path):
+    env, file = make(COIN, max_steps=2), tmp_path / "vectors.txt"
+    file.write_text("".join(f"{word} {index % 7} {index % 5}\n" for index, word in enumerate(env.vocabulary.words)))
+    encoder = {"encoder": "qanet", "features_extractor_kwargs": {"vectors": file, "word_dim": 2, "blocks": 1}}
+    tw_agents.REINFORCE("WordPolicy", env, n_episodes=1, policy_kwargs=encoder).learn(4).save(tmp_path / "model")
+    expected = tw_agents.word_vectors(file, env.vocabulary, 2)
+    file.unlink()
+    model = tw_agents.REINFORCE.load(tmp_path / "model", env).learn(4)
+    np.testing.assert_array_equal(model.policy.features_extractor.word_embedding.weight, expected)
+
+
+def test_contextual_vectors_depend_on_the_sentence_alone_and_survive_saving(tmp_path):
+    env, options = make(CHOICE, games=1, quest=5), {"contextual": True, "policy_kwargs": {"width": 8, "vector_dim": 6}}
+    model = tw_agents.Cloning("HistoryPolicy", env, vectors=MINI_LM, **options).learn(1)
+    model.save(tmp_path / "model")
+    texts = ["take the red key . open the chest .", "open the red chest . take the red key ."]
+    tokens = th.tensor([env.vocabulary.encode(text)[:9] for text in texts])
+    first, second = model.policy.words(tokens)
+    assert not th.allclose(first[2], second[2], atol=0.05)  # "red" before "key", and before "chest"
+    loaded = tw_agents.Cloning.load(tmp_path / "model").policy
+    alone = loaded.words(th.tensor([env.vocabulary.encode("open the chest .")]))[0]
+    th.testing.assert_close(first[5:], alone, atol=1e-4, rtol=1e-4)
+
+
 def test_missing_words_are_reported(tmp_path):
     with pytest.warns(UserWarning, match="lacks 1 of 3 words.*shelf"):
         assert np.isfinite(load(tmp_path, GLOVE, Vocabulary(["key", "chest", "shelf"]))).all()
@@ -52,7 +90,7 @@ def test_missing_words_are_reported(tmp_path):
 
 def test_vectors_of_a_hugging_face_model_put_colours_together():
     vocabulary = Vocabulary(["red", "blue", "unlock", "shampoo"])
-    red, blue, unlock, _ = tw_agents.word_vectors("sentence-transformers/all-MiniLM-L6-v2", vocabulary)[3:]
+    red, blue, unlock, _ = tw_agents.word_vectors(MINI_LM, vocabulary)[3:]
     assert np.linalg.norm(red - blue) < np.linalg.norm(red - unlock)
 
 
