@@ -1,12 +1,15 @@
 """How far apart an agent keeps its history states along the oracle's trajectory."""
 
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 import tw_envs
+
+if TYPE_CHECKING:
+    from stable_baselines3.common.base_class import BaseAlgorithm
 
 
 class Probe(NamedTuple):
@@ -18,10 +21,19 @@ def has_memory(agent: Any) -> bool:
     return bool(getattr(getattr(agent, "policy", None), "memory", 0))
 
 
-def probe_aliasing(agent: Any, id: str, *, games: int = 20, split: str = "valid", **arguments: Any) -> Probe:
-    """Feeds the oracle's history through `predict`. For the quests the default is the longest one."""
+def probe_aliasing(
+    agent: "BaseAlgorithm", id: str, *, games: int = 20, split: str = "valid", **arguments: object
+) -> Probe:
+    """Feeds the oracle's history through `predict`. For the quests the default is the longest one.
+
+    :param agent: One of our models with `memory`, or a `Cloning` model.
+    :param id: A game with an oracle.
+    :param games: How many games the distances are averaged over.
+    :param split: Where they come from.
+    :param arguments: The game's other arguments.
+    """
     if not has_memory(agent):
-        raise ValueError("This agent has no history state to probe: train it with `memory`, or use Cloning.")
+        raise tw_envs.UsageError("This agent has no history state to probe: train it with `memory`, or use Cloning.")
     if "quest" in tw_envs.default_arguments(id) and arguments.get("quest") is None:
         arguments["quest"] = 0
     env = tw_envs.world_maker(id, games=games, split=split, **arguments)()
@@ -35,6 +47,7 @@ def probe_aliasing(agent: Any, id: str, *, games: int = 20, split: str = "valid"
     for turn in range(len(commands)):
         observations = {key: np.stack([each[key][turn] for each in episodes]) for key in env.observation_space}
         _, state = agent.predict(observations, state=state, deterministic=True)
+        assert state is not None
         states.append(state[0][:, : agent.policy.memory])  # the LSTM's output, without its cell
     history = np.stack(states, 1)
     return Probe(commands, np.linalg.norm(history[:, :, None] - history[:, None], axis=3).mean(0, dtype=np.float64))

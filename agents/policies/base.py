@@ -129,7 +129,7 @@ class NetworkPolicy(BasePolicy):
         del self.features_extractor  # `__getattr__` gives the body's, which is stored under that name alone
         self._loss_makers = list(auxiliary_losses)
         self.auxiliary_losses = th.nn.ModuleList(map(self._make_loss, auxiliary_losses))
-        self.answerer = None if answerer is None else AnswerNetwork(observation_space, action_space, **answerer)  # type: ignore[arg-type]
+        self.answerer, self._answerer_options = None, answerer
 
     def __getattr__(self, name: str) -> Any:
         if name in ("features_extractor", "pi_features_extractor", "vf_features_extractor"):
@@ -162,11 +162,15 @@ class NetworkPolicy(BasePolicy):
             th.nn.init.zeros_(linear.bias)
 
     def make_optimizer(self, lr_schedule: Schedule) -> None:
+        """Ends the constructor. The answerer comes last, as it does when `Answerer` adds it, and has its own."""
         options = {"lr": lr_schedule(1), **self.optimizer_kwargs}
         if self.optimizer_class is th.optim.Adam:
             options.setdefault("fused", True)  # our networks have many small tensors
         trained = [weight for name, weight in self.named_parameters() if not name.startswith("answerer.")]
         self.optimizer = self.optimizer_class(trained, **options)
+        if self._answerer_options is not None and self.answerer is None:
+            given = check_arguments(AnswerNetwork, self._answerer_options, kind="answerer option")
+            self.answerer = AnswerNetwork(self.observation_space, self.action_space, **given)
 
     @abstractmethod
     def choose(self, latent: Latent, mask: th.Tensor, deterministic: bool) -> th.Tensor:

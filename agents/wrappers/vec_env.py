@@ -12,7 +12,7 @@ from stable_baselines3.common.vec_env import VecEnv, VecMonitor
 from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices, VecEnvObs, VecEnvStepReturn
 
 import tw_envs
-from tw_envs.common.checks import Seed, UsageError, checked, refusal
+from tw_envs.common.checks import Seed, checked, refusal
 
 
 @checked
@@ -91,8 +91,6 @@ class BatchVecEnv(VecEnv):
         return [self.batch.env(index).get_wrapper_attr(attr_name) for index in self._get_indices(indices)]
 
     def set_attr(self, attr_name: str, value: Any, indices: VecEnvIndices = None) -> None:
-        if not self.batch.informs_each_step:  # a fast batch may have worked out its games in advance
-            raise UsageError(f"{attr_name!r} cannot be set on batched games: pass it to make_vec_env instead.")
         for index in self._get_indices(indices):
             self.batch.env(index).set_wrapper_attr(attr_name, value)
 

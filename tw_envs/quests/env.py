@@ -15,7 +15,7 @@ from ..engines.interface import Command
 from ..world.description import World
 from . import catalogue, moves
 from .catalogue import DECORS, END, LAST_MOVES, LONGEST_COMMAND, WORDS
-from .generator import QuestWorld, commands_of_split, generate, vocabulary
+from .generator import QuestWorld, commands_of, generate, vocabulary
 
 CHOICES = 10
 
@@ -101,6 +101,7 @@ class QuestChoiceEnv(ChoiceEnv, QuestEnv):
     :param quest: The number of one quest, or None for all.
     :param candidates: `admissible`; or `sampled` for the oracle's command and nine others of the split, as the paper
         does for likelihood training. That list leaks the oracle, so it is not for reinforcement learning.
+        `all-splits` draws the nine from the commands of all three splits, which is another reading of the paper.
 
     The other arguments are those of `WorldEnv`.
     """
@@ -112,7 +113,7 @@ class QuestChoiceEnv(ChoiceEnv, QuestEnv):
     def __init__(
         self,
         quest: Quest = None,
-        candidates: Literal["admissible", "sampled"] = "admissible",
+        candidates: Literal["admissible", "sampled", "all-splits"] = "admissible",
         max_steps: Count = 50,
         split: Split = "train",
         games: Pool = None,
@@ -120,14 +121,14 @@ class QuestChoiceEnv(ChoiceEnv, QuestEnv):
         bonus: NonNegative = 0.0,
         render_mode: str | None = None,
     ) -> None:
-        self._is_sampled = candidates == "sampled"
+        self._drawn_from = {"admissible": (), "sampled": (split,), "all-splits": tuple(DECORS)}[candidates]
         shared = {"split": split, "games": games, "backend": backend, "bonus": bonus, "render_mode": render_mode}
         super().__init__(ChoiceSpace(CHOICES, LONGEST_COMMAND), quest, max_steps=max_steps, **shared)
 
     def offer_actions(self) -> None:
-        if self._is_sampled:
+        if self._drawn_from:
             expert = self.oracle_command()
-            others = [command for command in commands_of_split(self.split) if command != expert]
+            others = [command for command in commands_of(self._drawn_from) if command != expert]
             commands = [others[index] for index in self.np_random.choice(len(others), CHOICES - 1, replace=False)]
             commands.insert(int(self.np_random.integers(CHOICES)), expert)
         else:

@@ -95,3 +95,8 @@ def commands_of_split(split: str) -> list[str]:
     moves = {move for quest in range(len(LAST_MOVES)) for move in generate(split, quest, 0).walkthrough}
     houses = (generate(split, 0, decor).names for decor in range(len(DECORS[split])))
     return sorted({spell(move, names) for names in houses for move in moves})
+
+
+@cache
+def commands_of(splits: tuple[str, ...]) -> list[str]:
+    return sorted({command for split in splits for command in commands_of_split(split)})
