@@ -90,3 +90,14 @@ def test_action_precision_forgives_colours_alone():
             ), turn + 1
 
     assert tw_envs.imitation_scores(Script(), WORDS, quest=1, games=1) == {"accuracy": 0.25, "action_precision": 0.5}
+
+
+def test_candidates_from_all_splits_bring_the_other_splits_colours():
+    def offered(candidates):
+        env = make(CHOICE, candidates=candidates, split="test")
+        return {
+            word for seed in range(9) for word in env.vocabulary.decode(env.reset(seed=seed)[0]["candidates"]).split()
+        }
+
+    assert {"red", "purple", "green"} & offered("all-splits") == {"red", "purple", "green"}
+    assert {"red", "purple", "green"} & offered("sampled") == {"green"}
