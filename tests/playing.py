@@ -54,10 +54,10 @@ def assert_same(one, other):
         np.testing.assert_array_equal(one, other, strict=True)
 
 
-def transcript_hash(env_id):
+def transcript_hash(env_id, settings=None):
     """A digest of about 100 episodes of mixed oracle and random play, over all settings and splits."""
     digest, generator = hashlib.sha256(), np.random.default_rng(0)
-    cases = list(product(SETTINGS[env_id], ["train", "valid", "test"]))
+    cases = list(product(settings or SETTINGS[env_id], ["train", "valid", "test"]))
     for arguments, split in cases:
         env = make(env_id, split=split, **arguments)
         for seed in range(100 // len(cases) + 1):

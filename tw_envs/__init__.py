@@ -15,6 +15,7 @@ from .engines.interface import Command
 from .engines.native.words import ENGINE_WORDS
 from .evaluation import Agent, arguments_for, evaluate, imitation_scores, references
 from .own_games.vocabularies import complete_vocabulary, released_vocabulary
+from .qait.leaks import leak_meter
 from .qait.scoring import Progress
 from .registry import (
     GAMES,
@@ -90,6 +91,7 @@ __all__ = [
     "floor_of",
     "game_info",
     "imitation_scores",
+    "leak_meter",
     "make_batch",
     "opposite",
     "references",

@@ -65,10 +65,17 @@ class MaskMaker:
             if slot in ("modifier", "noun")
         }
 
+    def enter_any_world(self) -> None:
+        """Offer every word that stands there, so that the masks tell nothing of the rest of the world."""
+        self.modifiers = set(catalogue.ADJECTIVES)
+        self._begin(self._entries.keys() - {""})
+
     def enter(self, world: World) -> None:
         names = [thing.name.split() for thing in world.things if thing.kind != "food"]
         self.modifiers = {name[0] for name in names if len(name) > 1}
-        words = self.modifiers.union([thing.noun for thing in world.things])
+        self._begin(self.modifiers.union([thing.noun for thing in world.things]))
+
+    def _begin(self, words: set[str]) -> None:
         self._columns = dict([self._entries[word] for word in words])
         self._surroundings = ("", "")
         self._mask_of_surroundings = self.always

@@ -100,4 +100,4 @@ _STRICT_MADE_UP = {"train": MADE_UP[:100], "valid": MADE_UP[100:130], "test": MA
 
 def made_up_names(variant: str, split: str) -> tuple[str, ...]:
     """The original shares one pool between its splits."""
-    return _STRICT_MADE_UP[split if variant == "strict" else "train"]
+    return _STRICT_MADE_UP["train" if variant == "original" else split]

@@ -1,5 +1,6 @@
 """`TW/QAit-v0`."""
 
+from collections.abc import Iterator
 from typing import Annotated, Literal
 
 from ..common.checks import Among, Count, NonNegative, UsageError, checked
@@ -10,8 +11,8 @@ from ..core.spaces import WordSpace
 from ..core.world_env import Backend, Pool, Split, WorldEnv
 from ..engines.interface import Command
 from ..text.vocabulary import Packed
-from ..world.description import World
-from . import wording
+from ..world.description import INVENTORY, World
+from . import sealed, wording
 from .actions import WAIT, MaskMaker, action_of, action_space, command_of, verbs_for
 from .generator import QAitWorld, generate
 from .maps import MAPS
@@ -33,7 +34,8 @@ class QAitEnv(WorldEnv):
 
     :param question: `location`, `existence` or `attribute`.
     :param map: `fixed`, or `random` for 2 to 12 rooms.
-    :param variant: `original` as published, or `strict` with its flaws mended.
+    :param variant: `original` as published; `strict` with its flaws mended; or `sealed`, where nothing but a test
+        shows an attribute.
     :param reward: What is paid at the end: `information` or `answer`.
 
     The other arguments are those of `WorldEnv`.
@@ -46,6 +48,9 @@ class QAitEnv(WorldEnv):
     final_verb = "wait"
     reward_arguments = ("bonus", "reward")
     world_arguments = ("question", "map", "variant")
+
+    _twin: QAitWorld | None = None  # of a sealed attribute question: the world with the other answer
+    _unseen: frozenset[int] = frozenset()  # in the sealed variant: what has been carried from the start, unlooked at
 
     @checked
     def __init__(
@@ -79,17 +84,28 @@ class QAitEnv(WorldEnv):
     def make_world(self, game: int) -> World:
         return generate(self.question, self.map, self.variant, self.split, game)
 
-    def begin_episode(self) -> None:
-        engine, world, say = self.engine, self.engine.world, self.vocabulary.phrase
+    def start_world(self, world: World) -> None:
         assert isinstance(world, QAitWorld)
         dice = Dice(str(self.np_random.random()) if self.split == "train" else f"{world.seed}/question")
-        self.asked = QUESTIONS[self.question](dice, world, self.variant)
+        if (self.question, self.variant) == ("attribute", "sealed"):
+            self.asked, world, self._twin = sealed.toss(dice, world)
+        else:
+            self.asked, self._twin = QUESTIONS[self.question](dice, world, self.variant), None
+        super().start_world(world)
+
+    def begin_episode(self) -> None:
+        engine, world, say = self.engine, self.engine.world, self.vocabulary.phrase
         self.goal = say(self.asked.template, say(self.asked.name))
-        self._strict_score = StrictScore(engine, self.asked)
-        self._score = self._strict_score if self.variant == "strict" else OriginalScore(engine, self.asked)
+        twin = self._twin
+        self._strict_score = sealed.SealedScore(engine, self.asked, twin) if twin else StrictScore(engine, self.asked)
+        self._score = OriginalScore(engine, self.asked) if self.variant == "original" else self._strict_score
         self._situations = {(engine.description, engine.inventory())}
         self._given, self._information = "nothing", 0.0
-        self._masks.enter(world)
+        if self.variant == "sealed":
+            self._masks.enter_any_world()
+            self._unseen = frozenset(thing for thing, place in enumerate(world.places) if place == INVENTORY)
+        else:
+            self._masks.enter(world)
         self._show(Command("restart"), engine.description)
 
     def take_turn(self, action: list[int]) -> tuple[float, bool]:
@@ -167,9 +183,21 @@ class QAitEnv(WorldEnv):
             return str(obstacle)
         return None
 
+    def looking_commands(self) -> Iterator[Command]:
+        """Commands, each to be played in turn, that show all that can be seen of the thing in question untested."""
+        yield Command("inventory")
+        if (thing := self.asked.thing) is not None:
+            while move := self._oracle().approach(thing):
+                yield move
+            yield Command("examine", tuple(self.asked.name.split()))
+
+    def _oracle(self) -> Oracle:
+        expert = sealed.SealedOracle if self._twin else Oracle
+        return expert(self.engine, self._score, self._masks.modifiers, self._unseen)
+
     def _oracle_command(self) -> Command | None:
         self.require_reset()
-        command = Oracle(self.engine, self._score, self._masks.modifiers).next_command()
+        command = self._oracle().next_command()
         if command is not None and self.steps + 1 >= self.step_limit:
             raise NoEvidenceError("No step is left to gather the evidence.")
         return command
@@ -179,4 +207,11 @@ class QAitEnv(WorldEnv):
         if feedback == description:
             feedback = self.vocabulary.phrase(_REPEAT)
         self.text = f"{self.pack_command(command)}{SEPARATOR}{description}{SEPARATOR}{feedback}"
-        self.mask = self._masks.mask(description, feedback, self.engine.inventory())
+        carried = self._known_inventory(command) if self._unseen else self.engine.inventory()
+        self.mask = self._masks.mask(description, feedback, carried)
+
+    def _known_inventory(self, command: Command) -> Packed:
+        state, things = self.engine.state, self.engine.world.things
+        self._unseen = frozenset(() if command.verb == "inventory" else filter(state.holds, self._unseen))
+        known = (thing for thing in range(len(things)) if state.holds(thing) and thing not in self._unseen)
+        return "".join([self.vocabulary.phrase(things[thing].name) for thing in known])

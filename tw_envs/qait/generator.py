@@ -8,7 +8,7 @@ from ..common.dice import Dice
 from ..text.vocabulary import Packed
 from ..world.description import DOORWAY, HOLDERS, INVENTORY, NO_EXIT, RoomWording, Thing, World, floor_of, opposite
 from . import wording
-from .catalogue import ATTRIBUTES, BY_KIND, made_up_names
+from .catalogue import ADJECTIVES, ATTRIBUTES, BY_KIND, made_up_names
 from .maps import MAPS
 
 # A room has space for one thing of each role.
@@ -49,12 +49,15 @@ def generate(question: str, map: str, variant: str, split: str, game: int) -> QA
             doors[room, direction] = doors[other, opposite(direction)] = house.add(door, DOORWAY)
 
     budget = dice.between(3 * len(names), 6 * len(names))
-    holders = house.add_holders(min(2 * len(names), round(budget * dice.normal(0.3, 0.05))))
-    house.add_portables(budget - len(names) - holders)
+    wanted_holders = min(2 * len(names), round(budget * dice.normal(0.3, 0.05)))
     renamed: tuple[int, ...] = ()
-    if question == "attribute":
-        house.spread_attributes()
-        renamed = house.rename(list(made_up_names(variant, split)))
+    if (question, variant) == ("attribute", "sealed"):
+        renamed = house.furnish_for_sealing(budget - len(names), wanted_holders, list(made_up_names(variant, split)))
+    else:
+        house.add_portables(budget - len(names) - house.add_holders(wanted_holders))
+        if question == "attribute":
+            house.spread_attributes()
+            renamed = house.rename(list(made_up_names(variant, split)))
     openable = [index for index, thing in enumerate(house.things) if "openable" in thing.attributes]
     return QAitWorld(
         seed=seed,
@@ -67,6 +70,10 @@ def generate(question: str, map: str, variant: str, split: str, game: int) -> QA
         room_names=names,
         renamed=renamed,
     )
+
+
+def _is_nameable(food: Thing) -> bool:
+    return all(word in ADJECTIVES for word in food.name.split()[:-1])
 
 
 class _House:
@@ -123,6 +130,22 @@ class _House:
                     covered |= thing.attributes
                     renamed.append(index)
         return tuple(renamed)
+
+    def furnish_for_sealing(self, budget: int, wanted_holders: int, names: list[str]) -> tuple[int, ...]:
+        """Adds 3 to 5 made-up things, which are plain objects until a question tosses for one. Returns them.
+
+        The first lies in a room without furniture, where it could turn out to be anything.
+        """
+        dice, count = self._dice, self._dice.between(3, 5)
+        bare_room = dice.between(0, len(self._roles_taken) - 1)
+        self._roles_taken[bare_room] |= {"inside", "top", "heat"}
+        self.add_portables(budget - self.add_holders(wanted_holders) - count)
+        for attribute in ("cuttable", "cookable"):  # blades and heat are tested on food that a command can name
+            if not any(attribute in each.attributes and _is_nameable(each) for each in self.things):
+                foods = [each for each in self._unused["food"] if attribute in each.attributes and _is_nameable(each)]
+                self._place(dice.pick(foods))
+        places = [floor_of(bare_room), *(dice.pick(self._spots) for _ in range(count - 1))]
+        return tuple(self.add(Thing(dice.pop(names), "object", frozenset({"portable"})), place) for place in places)
 
     def _attribute_counts(self) -> Counter[str]:
         return Counter(name for thing in self.things if thing.kind != "door" for name in thing.attributes)

@@ -15,9 +15,12 @@ class NoEvidenceError(Exception):
 class Oracle:
     """Plans from the state as it stands. Each helper gives the next command, or None once its aim is met."""
 
-    def __init__(self, engine: Engine, score: StrictScore, modifiers: Collection[str]) -> None:
+    def __init__(
+        self, engine: Engine, score: StrictScore, modifiers: Collection[str], unseen: Collection[int] = ()
+    ) -> None:
         self._world, self._state, self._score = engine.world, engine.state, score
         self._modifiers = modifiers
+        self._unseen = unseen  # held things that the masks do not offer yet
         self._distances = distances_from(engine.world, engine.state.room)
 
     def next_command(self) -> Command | None:
@@ -28,13 +31,16 @@ class Oracle:
         if question.thing is None:
             return self._search()
         if not question.attribute:
-            return self._approach(question.thing) or Command("inventory")
+            return self.approach(question.thing) or Command("inventory")
         if score.evidence_step is not None:
             raise NoEvidenceError("The first evidence is past, and it only counts just before the answer.")
-        if self._state.holds(question.thing) and not score.seen:
-            return self._command("drop", question.thing)
-        test = self._show_attribute if question.answer == "yes" else self._show_lack
-        return test(question.thing, question.attribute)
+        return self.experiment(question.thing, question.attribute)
+
+    def experiment(self, thing: int, attribute: str) -> Command:
+        if self._state.holds(thing) and not self._score.seen:
+            return self._command("drop", thing)
+        test = self._show_attribute if self._score.question.answer == "yes" else self._show_lack
+        return test(thing, attribute)
 
     def _search(self) -> Command | None:
         rooms = {place: room_with(place) if place < 0 else self._room_of(place) for place in self._score.unsearched}
@@ -45,11 +51,11 @@ class Oracle:
         state = self._state
         match attribute:
             case "portable":
-                return self._approach(thing) or self._command("take", thing)
+                return self.approach(thing) or self._command("take", thing)
             case "holder":
                 return self._show_contents(thing)
             case "openable":
-                return self._approach(thing) or self._command("open" if thing in state.closed else "close", thing)
+                return self.approach(thing) or self._command("open" if thing in state.closed else "close", thing)
             case "edible" | "drinkable":
                 if state.cooked.get(thing) == "burned":
                     raise NoEvidenceError(f"The {self._world.things[thing].name} is burned.")
@@ -70,27 +76,27 @@ class Oracle:
     def _show_lack(self, thing: int, attribute: str) -> Command:
         portable = "portable" in self._world.things[thing].attributes
         if attribute == "openable":
-            return self._approach(thing) or self._command("open", thing)
+            return self.approach(thing) or self._command("open", thing)
         if attribute == "heat_source" and not portable:
             return self._cook_with(thing)
         if attribute in ("portable", "holder", "heat_source") or not portable:
-            return self._approach(thing) or self._command("take", thing)
+            return self.approach(thing) or self._command("take", thing)
         if attribute in ("edible", "drinkable"):
-            return self._approach(thing) or self._command("eat" if attribute == "edible" else "drink", thing)
+            return self.approach(thing) or self._command("eat" if attribute == "edible" else "drink", thing)
         return self._cut_with(thing) if attribute == "sharp" else self._process(thing, attribute)
 
     def _show_contents(self, holder: int) -> Command:
         opening = self._command("open", holder) if holder in self._state.closed else None
         if holder in self._state.places:
-            return self._approach(holder) or opening or Command("inventory")
+            return self.approach(holder) or opening or Command("inventory")
         load = self._nearest("portable")
         verb = "insert" if self._world.things[holder].kind in CONTAINERS else "put"
-        return self._hold(load) or self._approach(holder) or opening or self._command(verb, load)
+        return self._hold(load) or self.approach(holder) or opening or self._command(verb, load)
 
     def _process(self, thing: int, attribute: str) -> Command:
         if attribute == "cuttable":
             return self._hold(thing) or self._hold(self._nearest("sharp")) or self._command("slice", thing)
-        return self._hold(thing) or self._approach(self._nearest("heat_source")) or self._command("cook", thing)
+        return self._hold(thing) or self.approach(self._nearest("heat_source")) or self._command("cook", thing)
 
     def _cut_with(self, blade: int) -> Command:
         food = self._nearest("cuttable", self._state.cut)
@@ -98,7 +104,7 @@ class Oracle:
 
     def _cook_with(self, source: int) -> Command:
         food = self._nearest("cookable", self._state.cooked)
-        return self._hold(food) or self._approach(source) or self._command("cook", food)
+        return self._hold(food) or self.approach(source) or self._command("cook", food)
 
     def _having(self, attribute: str) -> list[int]:
         return [index for index, thing in enumerate(self._world.things) if attribute in thing.attributes]
@@ -118,9 +124,9 @@ class Oracle:
         return min(usable, key=lambda each: (self._distances[self._room_of(each)], not state.holds(each)))
 
     def _hold(self, thing: int) -> Command | None:
-        return None if self._state.holds(thing) else self._approach(thing) or self._command("take", thing)
+        return None if self._state.holds(thing) else self.approach(thing) or self._command("take", thing)
 
-    def _approach(self, thing: int) -> Command | None:
+    def approach(self, thing: int) -> Command | None:
         move = self._go_to(self._room_of(thing))
         if move is None and self._state.is_shut_in(thing):
             return self._command("open", self._state.places[thing])
@@ -143,4 +149,6 @@ class Oracle:
         return room
 
     def _command(self, verb: str, thing: int) -> Command:
+        if thing in self._unseen:
+            return Command("inventory")
         return Command(verb, tuple(self._world.things[thing].name.split()))

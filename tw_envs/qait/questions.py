@@ -7,7 +7,7 @@ from ..world.description import DOORWAY, HOLDERS, INVENTORY, World, room_with
 from .catalogue import ASKABLE_NAMES, ATTRIBUTES, BY_KIND, ROOMS, THINGS
 from .generator import QAitWorld
 
-VARIANTS = ("original", "strict")
+VARIANTS = ("original", "strict", "sealed")
 ATTRIBUTE_QUESTIONS = {
     "portable": "can one put {} into pocket ?",
     "holder": "can {} hold things ?",
@@ -36,7 +36,7 @@ class Question(NamedTuple):
 def possible_answers(question: str, variant: str) -> tuple[str, ...]:
     if question != "location":
         return _YES_NO
-    return _PLACES + _HOLDER_NOUNS if variant == "strict" else _PLACES
+    return _PLACES + _HOLDER_NOUNS if variant != "original" else _PLACES
 
 
 def is_false_no(question: Question, world: World) -> bool:
@@ -46,7 +46,7 @@ def is_false_no(question: Question, world: World) -> bool:
 
 def ask_location(dice: Dice, world: QAitWorld, variant: str) -> Question:
     places = world.places
-    thing = dice.pick([each for each in _non_doors(world) if variant == "strict" or places[each] < 0])
+    thing = dice.pick([each for each in _non_doors(world) if variant != "original" or places[each] < 0])
     if places[thing] >= 0:
         answer = world.things[places[thing]].noun
     else:
@@ -58,7 +58,7 @@ def ask_existence(dice: Dice, world: QAitWorld, variant: str) -> Question:
     template, things = "is there any {} in the world ?", world.things
     candidates = _non_doors(world)
     present = {things[each].name for each in candidates}
-    if variant == "strict":
+    if variant != "original":
         # Names of one kind are equally likely to be present. So if the kind is chosen before the answer,
         # among kinds that allow both, each name is asked as often with one answer as with the other.
         absent = {

@@ -43,7 +43,7 @@ class StrictScore:
 
         world = engine.world
         containers = [index for index, thing in enumerate(world.things) if thing.kind in self.searched_kinds]
-        self.unsearched = {*map(floor_of, range(len(world.exits))), *containers}  # places
+        self.unsearched = {*map(floor_of, range(len(world.exits))), *containers} - world.veiled  # places
         self._before = engine.state.copy()
         self.note(Command("restart"), "")
         self._unsearched_at_start = len(self.unsearched)

@@ -38,7 +38,7 @@ class Thing(NamedTuple):
     """Something in a world.
 
     :param name: In lower case, of one or two words.
-    :param kind: container, oven, supporter, stove, barbecue, door, key, object or food.
+    :param kind: container, oven, supporter, stove, barbecue, door, key, object, food or fixture.
     :param attributes: Any of portable, holder, openable, edible, drinkable, cuttable, cookable, sharp and heat_source.
     :param article: What stands in place of "a" or "an".
     """
@@ -98,6 +98,7 @@ class World:
     :param doors: For each `(room, direction)` with a door, from both sides, the door's index.
     :param closed: The things that start closed.
     :param keys: For each container that starts locked, its key.
+    :param veiled: Things that are listed on the floor and examined as plain objects, whatever their kind.
     """
 
     seed: str
@@ -108,6 +109,7 @@ class World:
     doors: Mapping[tuple[int, int], int] = field(default_factory=dict)
     closed: frozenset[int] = frozenset()
     keys: Mapping[int, int] = field(default_factory=dict)
+    veiled: frozenset[int] = field(default=frozenset(), kw_only=True)
     one_noun_verbs: ClassVar[bool] = False  # whether it has verbs such as `cook`, which choose their own tools
     _wordings: dict[int, RoomWording] = field(default_factory=dict, init=False, repr=False)
 

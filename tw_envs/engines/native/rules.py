@@ -30,6 +30,8 @@ def enter(scene: Scene, thing: int) -> Packed | None:
 
 def examine(scene: Scene, thing: int) -> Packed:
     kind, text = scene.things[thing].kind, scene.world.word_thing(thing)
+    if thing in scene.world.veiled:
+        return text
     if thing in scene.state.closed:
         return text + scene.say("It is closed.")
     if "openable" in scene.things[thing].attributes:

@@ -41,7 +41,8 @@ class Scene:
             else:
                 text += passage.text
         here = self.contents[floor_of(self.state.room)]
-        if here and (loose := [thing for thing in here if self.things[thing].kind not in HOLDERS]):
+        veiled = self.world.veiled
+        if here and (loose := [each for each in here if self.things[each].kind not in HOLDERS or each in veiled]):
             text += self.say("There is {} on the floor.", self.list_of(loose))
         return text
 

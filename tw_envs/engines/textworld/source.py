@@ -18,7 +18,9 @@ from ...world.description import (
     room_with,
 )
 
-_TYPES = {"container": "c", "oven": "c", "supporter": "s", "stove": "s", "door": "d", "barbecue": "t", "key": "k"}
+_TYPES = {"container": "c", "oven": "c", "supporter": "s", "stove": "s", "door": "d", "key": "k"}
+_FIXED = ("barbecue", "fixture")  # neither portable nor holders
+_TYPES |= dict.fromkeys(_FIXED, "t")
 _HEAT_STYLES = {"stove": 1, "oven": 2, "barbecue": 3}
 # Inform's own "edible" would bring its own rules along.
 _PROPERTIES = {"edible": "palatable"} | {name: name for name in ("drinkable", "cuttable", "cookable", "sharp")}
@@ -89,6 +91,7 @@ class Blueprint:
     def _write_additions(self) -> str:
         world = self.world
         files = ["report.ni", "household.ni"] if world.one_noun_verbs else ["report.ni"]
+        files += ["veiled.ni"] if world.veiled else []
         lines = ["", *(resources.files(__package__).joinpath(name).read_text("utf-8") for name in files)]
         setup = []
         for room in range(len(world.exits)):
@@ -99,7 +102,9 @@ class Blueprint:
             lines += [f"The {id_} is {_PROPERTIES[name]}." for name in _PROPERTIES if name in thing.attributes]
             if thing.kind in _HEAT_STYLES:
                 lines.append(f"The heat style of {id_} is {_HEAT_STYLES[thing.kind]}.")
-            if thing.kind == "barbecue":
+            if index in world.veiled:
+                lines.append(f"The {id_} is veiled.")
+            if thing.kind in _FIXED:
                 lines.append(f"The {id_} is fixed in place.")
         # A moved thing goes to the front of its list, so moving the last first sets the world's order.
         for id_, place in reversed(list(zip(self._ids, world.places, strict=True))):
