@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 import torch as th
@@ -35,9 +36,7 @@ class ContextualVectors(nn.Module):
         size = pretrained(source)[1].config.hidden_size
         self.register_buffer("centre", th.zeros(size))
         self.register_buffer("projection", th.zeros(size, dim))
-        self._table, self._used = th.zeros(1024, size), 1  # row 0 stands for padding
-        self._rows_of_sentence: dict[Sentence, range] = {}
-        self._rows_of_text: dict[bytes, NDArray[np.int64]] = {}
+        self._forget()
 
     def fit(self) -> th.Tensor:
         """Choose the principal components of the vocabulary's words, each read alone, and return those words."""
@@ -47,6 +46,7 @@ class ContextualVectors(nn.Module):
         components = nn.functional.pad(components, (0, dim - components.shape[1]))
         self.centre.copy_(alone.mean(0))
         self.projection.copy_(components / (centred @ components).std())
+        self._forget()
         return centred.to(self.centre.device) @ self.projection
 
     def forward(self, tokens: th.Tensor) -> th.Tensor:
@@ -56,20 +56,32 @@ class ContextualVectors(nn.Module):
         rows = np.zeros(tokens.shape, np.int64)
         for row, text in zip(rows, texts, strict=True):
             row[: len(text)] = self._rows_of_text[text.tobytes()]
-        is_token = th.as_tensor(rows != 0, device=tokens.device)
-        states = self._table[rows[rows != 0]].to(tokens.device)
-        vectors = states.new_zeros((*tokens.shape, self.projection.shape[1]))
-        return vectors.index_put_((is_token,), (states - self.centre) @ self.projection)
+        return nn.functional.embedding(th.as_tensor(rows), self._table).to(tokens.device)
+
+    def _forget(self) -> None:
+        self._table, self._used = th.zeros(1024, self.projection.shape[1]), 1  # row 0 stands for padding
+        self._rows_of_sentence: dict[Sentence, range] = {}
+        self._rows_of_text: dict[bytes, NDArray[np.int64]] = {}
+
+    def _load_from_state_dict(self, *args: Any, **kwargs: Any) -> None:
+        self._forget()  # the table was made with another projection
+        super()._load_from_state_dict(*args, **kwargs)
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Without the table, which would add hundreds of megabytes to each checkpoint."""
+        empty = {"_table": th.zeros_like(self._table[:1]), "_used": 1, "_rows_of_sentence": {}, "_rows_of_text": {}}
+        return {**super().__getstate__(), **empty}
 
     def _learn(self, texts: Sequence[NDArray[np.int64]]) -> None:
         sentences_of = {text.tobytes(): self._sentences(text) for text in texts}
-        new = {each for sentences in sentences_of.values() for each in sentences} - self._rows_of_sentence.keys()
+        new = {each for sentences in sentences_of.values() for each in sentences if each not in self._rows_of_sentence}
         ordered = sorted(new, key=lambda sentence: (len(sentence), sentence))
+        centre, projection = self.centre.cpu(), self.projection.cpu()
         for sentence, states in zip(ordered, self._encode(ordered), strict=True):
             rows = range(self._used, self._used + len(sentence))
             while rows.stop > len(self._table):
                 self._table = th.cat([self._table, th.zeros_like(self._table)])
-            self._table[rows.start : rows.stop] = states
+            self._table[rows.start : rows.stop] = (states - centre) @ projection
             self._rows_of_sentence[sentence], self._used = rows, rows.stop
         for key, sentences in sentences_of.items():
             self._rows_of_text[key] = np.array([row for each in sentences for row in self._rows_of_sentence[each]])

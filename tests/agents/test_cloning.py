@@ -51,7 +51,7 @@ def test_the_papers_models_learn_and_survive_save_and_load(env_id, options, lear
         return [row["is_success"] for row in tw_envs.evaluate(agent, env_id, split="train", **game)]
 
     assert wins(model) == [False, False]
-    assert wins(model.learn(int(__import__("os").environ.get("ST", 800)))) == [True, True]
+    assert wins(model.learn(800)) == [True, True]
     model.save(tmp_path / "model")
     assert wins(tw_agents.Cloning.load(tmp_path / "model")) == [True, True]
 
