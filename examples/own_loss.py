@@ -1,4 +1,4 @@
-"""A loss of your own, on a policy learner and on a Q-learner: predict each step's reward from the shared layer."""
+"""A loss of one's own, on a policy learner and on a Q-learner. Usage: python own_loss.py [STEPS]"""
 
 import sys
 from functools import partial
@@ -8,7 +8,7 @@ import torch
 import tw_agents
 import tw_envs
 
-STEPS = int(sys.argv[1]) if len(sys.argv) > 1 else 100_000
+budget = int(sys.argv[1]) if len(sys.argv) > 1 else 100_000
 
 
 class RewardPrediction(tw_agents.AuxiliaryLoss):
@@ -24,6 +24,6 @@ class RewardPrediction(tw_agents.AuxiliaryLoss):
 
 for learner, policy in ((tw_agents.REINFORCE, "WordPolicy"), (tw_agents.WordDQN, "WordQPolicy")):
     envs = tw_agents.make_vec_env("TW/CoinCollector-v0", n_envs=16, level=5, games=100)
-    model = learner(policy, envs, auxiliary_losses=[partial(RewardPrediction, weight=0.1)], seed=0).learn(STEPS)
+    model = learner(policy, envs, auxiliary_losses=[partial(RewardPrediction, weight=0.1)], seed=0).learn(budget)
     rows = tw_envs.evaluate(model, "TW/CoinCollector-v0", level=5)
     print(f"{learner.__name__}: Won {sum(row['is_success'] for row in rows)} of {len(rows)} unseen games.")
