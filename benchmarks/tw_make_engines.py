@@ -21,6 +21,7 @@ from tqdm import tqdm
 
 from tw_envs.cooking.generator import Skills, generate
 from tw_envs.diagnostics.agreement import first_disagreement
+from tw_envs.own_games.files import inspect_game
 
 
 def options_for(seed):
@@ -65,7 +66,7 @@ def coin(seed, dice):
 
 def make_games(folder):
     mixture = [cooking, custom, cooking, treasure, cooking, simple, custom, cooking, coin, cooking, custom]
-    for seed, make in enumerate(tqdm(mixture * 10, "making", leave=False)):
+    for seed, make in enumerate(tqdm(mixture * 11, "making", leave=False)):
         options = options_for(seed)
         options.path = str(folder / f"{make.__name__}-{seed}.z8")
         if not Path(options.path).exists():
@@ -79,6 +80,9 @@ def make_games(folder):
 def compare(folder):
     games, disagreements = Counter(), 0
     for story in tqdm(sorted(folder.glob("*.z8")), "comparing", leave=False):
+        if why := inspect_game(story).why_not_native:
+            print(f"{story.name} {why}, and so is left to the interpreter.")
+            continue
         walkthrough = json.loads(story.with_suffix(".json").read_bytes())["metadata"].get("walkthrough", ())
         for opening, oracle_share, max_steps in ((walkthrough, 1.0, 200), ((), 0.6, 100), ((), 0.0, 50)):
             arguments = {

@@ -157,6 +157,7 @@ def condition(data):
         (lambda data: room(data).update(desc="[if unvisited]Hello[end if]"), r"condition \[if unvisited\]"),
         (lambda data: room(data).update(desc="[one of]a[or]b[at random]"), r"markup \[one of\]"),
         (lambda data: room(data).update(desc="[if c_0 is open][if c_1 is open]a[end if][end if]"), "markup"),
+        (lambda data: room(data).update(desc="There [is-are a list of things in the c_0]."), r"markup \[is-are"),
         (lambda data: room(data).update(desc="A café."), "character 'é'"),
         (lambda data: dict(data["infos"])["c_0"].update(name=dict(data["infos"])["c_1"]["name"]), "one name"),
         (lambda data: dict(data["infos"])["c_0"].update(definite="yon"), "unusual name"),

@@ -5,6 +5,8 @@ from functools import cache
 from types import FunctionType, SimpleNamespace
 from typing import Any, NamedTuple
 
+from ..engines.textworld.interpreter import TEXTWORLD_LOCK
+
 
 class Skills(NamedTuple):
     """The settings of `tw-make tw-cooking`, with its defaults."""
@@ -20,11 +22,12 @@ class Skills(NamedTuple):
 
 def generate(skills: Skills, split: str | None, seed: int) -> Any:
     """The `textworld.Game` that `tw-make tw-cooking` makes from these settings and this seed."""
-    import textworld
+    with TEXTWORLD_LOCK:
+        import textworld
 
-    options = textworld.GameOptions()
-    options.seeds = seed
-    return _quick_generator()({**skills._asdict(), "split": split, "recipe_seed": 0}, options)
+        options = textworld.GameOptions()
+        options.seeds = seed
+        return _quick_generator()({**skills._asdict(), "split": split, "recipe_seed": 0}, options)
 
 
 @cache

@@ -65,8 +65,6 @@ class Listing(NamedTuple):
     """The part of a description that lists what a container or supporter holds."""
 
     holder: str
-    articles: bool
-    with_verb: bool  # starts with "is" or "are"
 
 
 class Naming(NamedTuple):
@@ -125,6 +123,7 @@ class Game:
     objective: str
     rooms: Mapping[str, Room]
     things: Mapping[str, Thing]
+    doors: tuple[str, ...]  # in the order in which Inform makes them
     confusable: frozenset[str]  # things whose whole name might also mean another
     keys: Mapping[str, str]  # for each lock that has one
     recipe: Recipe | None

@@ -2,15 +2,24 @@
 
 import re
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+from ..textworld.interpreter import TEXTWORLD_LOCK
 from .engine import Turn
 from .loading import Json
 
 # What follows the prompt is the status line, and what follows the ending is a menu.
 _NOT_FEEDBACK = re.compile(r"\n>.*|Would you like to (?:RESTART|RESTORE|QUIT|UNDO).*", re.DOTALL)
 _MAX_SCORE = re.compile(r"out of a possible (-?\d+)")
+
+
+@contextmanager
+def _lock() -> Iterator[None]:
+    with TEXTWORLD_LOCK:
+        yield
 
 
 class Interpreter:
@@ -20,6 +29,7 @@ class Interpreter:
     that is gone: after a drink, and after a meal that is prepared with overfull hands. Both are mended here.
     """
 
+    @_lock()
     def __init__(self, story: Path, data: Json) -> None:
         import textworld
         from textworld.envs import JerichoEnv, TWInform7
@@ -38,15 +48,18 @@ class Interpreter:
             warnings.filterwarnings("ignore", "Game .* is not fully supported")  # said of all but the classic games
             self._env.load(str(story))
 
+    @_lock()
     def max_score(self) -> int | None:
         """What the compiled game itself says, where its score has a limit. The game must be restarted afterwards."""
         self._env.reset()
         match = _MAX_SCORE.search(self._env.step("score")[0].feedback)
         return int(match[1]) if match else None
 
+    @_lock()
     def restart(self) -> None:
         self._show(self._env.reset(), "")  # the opening feedback is a banner, the objective and the room
 
+    @_lock()
     def play(self, command: str) -> None:
         for name in self._like_articles:  # the parser skips an article, but takes a name's words in any order
             first, _, rest = name.partition(" ")

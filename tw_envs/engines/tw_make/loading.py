@@ -80,13 +80,16 @@ def load_game(data: Json, edition: Edition | None = Edition.CURRENT) -> Game:
     starts = [room for thing, room in facts["at"] if thing == PLAYER]
     _expect(len(starts) == 1, "does not say where the player starts")
     slots = [traits[slot] for slot, kind in kinds.items() if kind == "slot"]
+    rooms = _rooms({room: info for room, info in infos.items() if kinds[room] == "r"}, things, facts, traits)
+    ways = (room.exits.get(side) for room in rooms.values() for side in ("west", "south", "north", "east"))
     # Inform keeps things in the order in which the facts first mention them.
     mentioned = list(dict.fromkeys(fact["arguments"][0]["name"] for fact in data["world"]))
     game = Game(
         logic=logic,
         edition=edition,
         objective=objective_of(data),
-        rooms=_rooms({room: info for room, info in infos.items() if kinds[room] == "r"}, things, facts, traits),
+        rooms=rooms,
+        doors=tuple(dict.fromkeys(way.door for way in ways if way and way.door)),
         things=things,
         confusable=confusable(things),
         keys=keys,

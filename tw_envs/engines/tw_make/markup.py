@@ -8,7 +8,8 @@ from .game import CONTAINERS, DOOR, SUPPORTERS, Choice, Event, Fact, Listing, Na
 _TAG = re.compile(r"\[([^][]*)\]")
 _PLAIN = re.compile(r"[\w \n.,:;!?'()#%&*+=/$-]*", re.ASCII)  # Inform or the interpreter rewrites other characters
 _QUOTE = re.compile(r"(?<![A-Za-z])'(?!(?<=^')s(?: |$))|(?<=[A-Za-z])'(?![A-Za-z])")
-_LISTING = re.compile(r"(is-are )?(a )?list of things (in|on) the (\w+)")
+# Not `[is-are a list ...]`: for an empty list, its verb agrees with whatever Inform happened to print last.
+_LISTING = re.compile(r"a list of things (in|on) the (\w+)")
 _CONDITIONS = {
     re.compile(r"(?:(?P<of>\w+) is )?open"): ("open", CONTAINERS | {DOOR}),
     re.compile(r"(?:(?P<of>\w+) is )?closed"): ("not open", CONTAINERS | {DOOR}),
@@ -57,6 +58,6 @@ def _fact(clause: str, owner: str, kinds: Mapping[str, str]) -> Fact:
 def _substitution(tag: str, owner: str, kinds: Mapping[str, str]) -> str | Listing | Naming:
     if tag == "noun" and owner in kinds:
         return Naming(owner)
-    if (match := _LISTING.fullmatch(tag)) and kinds.get(match[4]) in (CONTAINERS if match[3] == "in" else SUPPORTERS):
-        return Listing(match[4], articles=bool(match[2]), with_verb=bool(match[1]))
+    if (match := _LISTING.fullmatch(tag)) and kinds.get(match[2]) in (CONTAINERS if match[1] == "in" else SUPPORTERS):
+        return Listing(match[2])
     raise UnknownGame(f"has the markup [{tag}] in a description")

@@ -25,8 +25,8 @@ def _examine(state: State, thing: str) -> str:
     if thing in state.contents and state.shows_contents(thing):
         is_container = described.kind in CONTAINERS
         if contents := state.contents[thing]:
-            where = "In" if is_container else "On"
-            paragraphs.append(f"{where} {the(state, thing)} {listed(state, contents, with_verb=True)}.")
+            where, verb = "In" if is_container else "On", "are" if len(contents) > 1 else "is"
+            paragraphs.append(f"{where} {the(state, thing)} {verb} {listed(state, contents)}.")
         elif is_container and not paragraphs:
             return f"The {described.name} is empty."
     article = "" if described.kind == DOOR else "the "

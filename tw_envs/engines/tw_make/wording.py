@@ -34,15 +34,12 @@ def full_name(state: State, thing: str) -> str:
     return name if cutting == "uncut" else f"{cutting} {name}"
 
 
-def listed(state: State, things: Sequence[str], articles: bool = True, with_verb: bool = False) -> str:
-    names = [full_name(state, thing) for thing in things]
-    if articles:
-        names = [
-            f"{state.game.things[thing].article or ('an' if name[0] in 'aeiouAEIOU' else 'a')} {name}"
-            for thing, name in zip(things, names, strict=True)
-        ]
-    text = f"{', '.join(names[:-1])} and {names[-1]}" if len(names) > 1 else names[0] if names else "nothing"
-    return f"{'are' if len(names) > 1 else 'is'} {text}" if with_verb else text
+def listed(state: State, things: Sequence[str]) -> str:
+    names = []
+    for thing in things:
+        name = full_name(state, thing)
+        names.append(f"{state.game.things[thing].article or ('an' if name[0] in 'aeiouAEIOU' else 'a')} {name}")
+    return f"{', '.join(names[:-1])} and {names[-1]}" if len(names) > 1 else names[0] if names else "nothing"
 
 
 def filled_in(state: State, template: Template) -> str:
@@ -56,7 +53,7 @@ def filled_in(state: State, template: Template) -> str:
                     text += filled_in(state, branch)
                     break
         elif isinstance(part, Listing):
-            text += listed(state, state.contents[part.holder], part.articles, part.with_verb)
+            text += listed(state, state.contents[part.holder])
         else:
             text += full_name(state, part.thing)
     return text
