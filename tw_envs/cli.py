@@ -1,7 +1,9 @@
 """The `tw-envs` command."""
 
 import argparse
+import shutil
 import sys
+import textwrap
 from collections.abc import Sequence
 from contextlib import closing
 from itertools import product
@@ -12,6 +14,7 @@ from tqdm import tqdm
 
 from .command_line import add_env_options, describe_arguments, env_arguments, print_table, run
 from .common.checks import whole_number
+from .core.base_env import Info
 from .core.world_env import SPLITS
 from .datasets import minari_export
 from .datasets.demonstrations import Demonstrations
@@ -19,7 +22,7 @@ from .diagnostics import speed
 from .diagnostics.agreement import first_disagreement
 from .diagnostics.contract import check_game
 from .registry import GAMES, default_arguments, env_maker, game_info, world_maker, wrapped_env_maker
-from .wrappers.text_interface import TextInterface
+from .wrappers.strings import Strings
 
 
 def list_games(options: argparse.Namespace) -> None:
@@ -35,32 +38,41 @@ def list_games(options: argparse.Namespace) -> None:
 
 
 def play(options: argparse.Namespace) -> None:
-    game = TextInterface(wrapped_env_maker(options.id, **env_arguments(options))())
-    text, _ = game.reset(
-        seed=whole_number("seed", options.seed, 0) if options.seed is not None else None,
-        options=None if options.game is None else {"game": options.game},
-    )
-    print(f"{game.goal}\n(Type ? for the words on offer, hint for the oracle's move, quit to leave.)\n\n{text}")
-    over = False
-    while not over:
-        try:
-            command = input("\n> ")
-        except EOFError:
-            break
-        match command.strip().lower():
-            case "quit":
+    with closing(Strings(wrapped_env_maker(options.id, **env_arguments(options))())) as game:
+        text, info = game.reset(
+            seed=whole_number("seed", options.seed, 0) if options.seed is not None else None,
+            options=None if options.game is None else {"game": options.game},
+        )
+        _say(f"(Type help for what is on offer, hint for the oracle's move, quit to leave.)\n\n{text}")
+        over = False
+        while not over:
+            try:
+                command = input(f"\n{info['score']}/{info['max_score']} > " if "score" in info else "\n> ")
+            except EOFError:
                 break
-            case "?":
-                print("\n".join(f"{slot}: {', '.join(words)}" for slot, words in game.words.items()))
-            case "hint":
-                print(game.hint())
-            case _:
-                text, _, terminated, truncated, info = game.step(command)
-                print(text)
-                if over := terminated or truncated:
-                    answer = f" The answer is {info['answer']}." if "answer" in info else ""
-                    print(f"\n{'You won!' if info.get('is_success') else 'You lost.'}{answer}")
-    game.close()
+            match command.strip().lower():
+                case "quit":
+                    break
+                case "?" | "help":
+                    _say(game.help())
+                case "hint":
+                    _say(game.hint())
+                case _:
+                    text, _, terminated, truncated, info = game.step(command)
+                    _say(text)
+                    if over := terminated or truncated:
+                        _say(f"\n{_verdict(info)}")
+
+
+def _say(text: str) -> None:
+    width = min(shutil.get_terminal_size().columns, 100)
+    print("\n".join(textwrap.fill(line, width, break_on_hyphens=False) for line in text.splitlines()))
+
+
+def _verdict(info: Info) -> str:
+    verdict = "You won!" if info["won"] else "You lost." if info["lost"] else "You lost: no steps are left."
+    answer = f" The answer is {info['answer']}." if "answer" in info else ""
+    return verdict + answer + (f" Your score is {info['score']} of {info['max_score']}." if "score" in info else "")
 
 
 def record(options: argparse.Namespace) -> None:

@@ -270,6 +270,10 @@ class TextGameEnv(gym.Env[Observation, ActionLike], ABC):
             for (slot, words), columns in zip(space.slots.items(), space.columns, strict=True)
         }
 
+    def working_commands(self) -> list[str]:
+        """In a game of words that gives no reply to the others: the whole commands that would do something now."""
+        return []
+
     def sections(self) -> list[str]:
         """The goal, then the previous command, the room and the feedback, as prose."""
         self.require_reset()

@@ -187,6 +187,9 @@ class QuestWordsEnv(QuestEnv):
             mask[WORDS.index(word)] = self._entities[word] in shown
         self.mask = self._verb_mask + bytes(mask) * (LONGEST_COMMAND - 1)
 
+    def working_commands(self) -> list[str]:
+        return [command for command, move in self._moves.items() if moves.is_admissible(move, self.engine.state)]
+
     def command_of(self, action: list[int]) -> str:
         return " ".join(WORDS[index] for index in action).partition(END)[0].strip()
 

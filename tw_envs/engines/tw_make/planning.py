@@ -240,8 +240,7 @@ class _Rehearsal:
         lacks_slot = (
             self.game.logic.slots and not state.used_slots and verb in ("drop", "put", "insert", "eat", "drink")
         )
-        is_fixed = verb == "take" and self.game.things[noun].kind not in PORTABLES
-        if lacks_slot or is_fixed or refusal(state, action):
+        if lacks_slot or refusal(state, action):
             raise _Halt
         perform(state, action)
         end_turn(state)
