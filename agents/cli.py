@@ -1,30 +1,37 @@
 """The `tw-agents` command. Each command imports what it needs, since torch takes seconds to load."""
 
 import argparse
-import csv
 import json
 import shlex
 import sys
 import time
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import tw_envs
 from tw_envs.command_line import add_env_options, env_arguments, print_table, run
-from tw_envs.common.checks import number
+from tw_envs.common.checks import UsageError, number, one_of
 
 from .benchmark.cli import add_commands as add_benchmark_commands
-from .experiments.presets import PRESETS, settings_for
-from .experiments.settings import WAYS_TO_PLAY, merged
+from .evaluation.scoring import free_play, score, summarise
+from .experiments import games
+from .experiments.presets import PRESETS, check_names, settings_for
+from .experiments.settings import WAYS_TO_PLAY, Settings, Table, merged, nested
+from .files import check_writable, drafting, find_own_modules, write_csv
+
+_HEADLINE = ("success", "sufficient_information", "normalised_score", "accuracy")
 
 
 def train(options: argparse.Namespace) -> None:
+    find_own_modules(Path.cwd())
     changes = {name: getattr(options, name) for name in ("steps", "seed", "n_envs", "start_from")}
     changes = {name: value for name, value in changes.items() if value is not None}
     for assignment in options.set:
         changes = merged(changes, _parse_assignment(assignment))
-    changes = merged(changes, {"env_arguments": env_arguments(options)})
+    check_names(changes)
+    if given := env_arguments(options):
+        changes = merged(changes, {"env_arguments": given})
     settings = settings_for(options.id, options.agent, options.preset, **changes)
 
     from .experiments import run_folder, training
@@ -35,14 +42,26 @@ def train(options: argparse.Namespace) -> None:
         if (options.out / run_folder.RECORD).exists():
             print(f"\nStopped. {options.out} loads as it stands, and the same command goes on.", file=sys.stderr)
         raise
-    curve = run_folder.read_record(options.out)[1]["curve"]
-    print(f"Validation score {curve[-1]['success']:.3f}. The run is in {options.out}.")
+    record = run_folder.read_record(options.out)[1]
+    last = [row for row in record["curve"] if row["set"] == "valid"][-1]
+    print(_headline(last | games.facts_of_set(settings, {"split": "valid", **settings.validation_sets()["valid"]})))
+    if settings.env_arguments.get("test_files"):
+        model, arguments = run_folder.load(options.out, options.device, trusted=True), _test_arguments(settings)
+        scores = score(model, settings.env, **games.scoring_arguments(arguments, record["scoring_wrappers"]))
+        print(_headline(scores | games.facts_of_set(settings, arguments)))
+    print(f"The run is in {options.out}.")
+
+
+def _headline(scores: Table) -> str:
+    shown = ", ".join(f"{name.replace('_', ' ')} {scores[name]:.3f}" for name in _HEADLINE if name in scores)
+    caveat = " No games were held out, so this says nothing of new ones." * (scores["split"] == "train")
+    return f"On {games.in_words(scores.get('games', 'the'), scores['split'])}: {shown}.{caveat}"
 
 
 def evaluate(options: argparse.Namespace) -> None:
-    from .evaluation.scoring import free_play, summarise
-
-    model, settings, arguments, deterministic = _open_run(options)
+    if options.csv:
+        check_writable(options.csv)
+    model, settings, named, arguments, deterministic = _open_run(options)
     rows = tw_envs.evaluate(
         model,
         settings.env,
@@ -50,32 +69,35 @@ def evaluate(options: argparse.Namespace) -> None:
         seed=options.seed,
         deterministic=deterministic,
         progress_bar=True,
-        **free_play(arguments),
+        **free_play(settings.env, arguments),
     )
-    print(f"{settings.env} " + " ".join(f"{name}={value}" for name, value in arguments.items()))
+    print(f"{settings.env} " + " ".join(f"{name}={value}" for name, value in named.items()))
     print(f"{settings.algorithm}, preset {settings.preset}, shaping {settings.shaping}, answerer {settings.answerer}")
-    scores = summarise(rows)
-    if settings.algorithm == "Cloning":
+    scores, facts = summarise(rows), games.facts_of_set(settings, named)
+    if getattr(model, "imitates", False) and games.has_oracle(settings.env, named):
         scores |= tw_envs.imitation_scores(model, settings.env, n_envs=100, seed=options.seed, **arguments)
-    print_table(
-        ["games", "play", *(name.replace("_", " ") for name in scores)],
-        [[str(len(rows)), "greedy" if deterministic else "sampled", *(f"{value:.3f}" for value in scores.values())]],
-    )
+    cells = {"games": len(rows), "split": facts["split"], "step limit": facts["max_steps"]}
+    cells["play"] = "greedy" if deterministic else "sampled"
+    cells |= {name.replace("_", " "): f"{value:.3f}" for name, value in scores.items()}
+    print_table(list(cells), [list(map(str, cells.values()))])
     if options.csv:
-        with options.csv.open("w", newline="", encoding="utf-8") as file:
-            writer = csv.DictWriter(file, list(rows[0]))
-            writer.writeheader()
-            writer.writerows(rows)
+        write_csv(options.csv, rows)
 
 
 def watch(options: argparse.Namespace) -> None:
-    from .evaluation.scoring import free_play
     from .experiments.watching import frames, save_gif
 
     delay = number("--delay", options.delay, 0, 60)
-    model, settings, arguments, deterministic = _open_run(options)
+    if options.gif:
+        check_writable(options.gif)
+    model, settings, _, arguments, deterministic = _open_run(options)
     shown = frames(
-        model, settings.env, free_play(arguments), "rgb_array" if options.gif else "ansi", options.game, deterministic
+        model,
+        settings.env,
+        free_play(settings.env, arguments),
+        "rgb_array" if options.gif else "ansi",
+        options.game,
+        deterministic,
     )
     if options.gif:
         save_gif(list(shown), options.gif, delay)
@@ -87,10 +109,17 @@ def watch(options: argparse.Namespace) -> None:
 
 
 def probe(options: argparse.Namespace) -> None:
+    from matplotlib.backend_bases import FigureCanvasBase
+
     from .expectations import aliasing
     from .experiments import run_folder
 
-    model, settings, arguments, _ = _open_run(options)
+    if options.picture:
+        check_writable(options.picture)
+        one_of("the picture's ending", options.picture.suffix[1:].lower(), FigureCanvasBase.get_supported_filetypes())
+    model, settings, _, arguments, _ = _open_run(options)
+    if "wrappers" in arguments:
+        raise UsageError("The probe plays the bare game, and this run needs wrappers that change its spaces.")
     found = aliasing.probe_aliasing(model, settings.env, **arguments)
     turns = [str(turn + 1) for turn in range(len(found.commands))]
     rows = zip(turns, found.commands, found.distances, strict=True)
@@ -104,7 +133,8 @@ def probe(options: argparse.Namespace) -> None:
     names = list(along["as above"])
     print_table(["steps", *names], [[steps, *(f"{row[name]:.4f}" for name in names)] for steps, row in along.items()])
     if options.picture:
-        aliasing.draw(found, curve, options.picture)
+        with drafting(options.picture) as draft:
+            aliasing.draw(found, curve, draft)
 
 
 def show_speed(options: argparse.Namespace) -> None:
@@ -121,31 +151,46 @@ def show_speed(options: argparse.Namespace) -> None:
     print_table(["training steps per CPU second", "fast, native", "paper, TextWorld", "ratio", "target"], rows)
 
 
-def _open_run(options: argparse.Namespace) -> tuple[Any, Any, dict[str, Any], bool]:
-    """The model, its settings, the game to play, and whether to play greedily."""
+class _OpenRun(NamedTuple):
+    model: Any
+    settings: Settings
+    named: Table  # the game to play, with any wrappers as names
+    arguments: Table  # the same, as `tw_envs.evaluate` takes it
+    deterministic: bool
+
+
+def _open_run(options: argparse.Namespace) -> _OpenRun:
     from .experiments import run_folder
 
+    settings, record = run_folder.read_record(run_folder.find(options.run_folder))
+    games.check_trust(settings, options.trusted)
+    if options.trusted:
+        find_own_modules(Path.cwd())
     model: Any = run_folder.load(options.run_folder, options.device, options.trusted)
-    settings, _ = run_folder.read_record(run_folder.find(options.run_folder))
-    arguments = settings.split_argument("test") | settings.held_out_arguments()
-    arguments.pop("games", None)  # validation may have used only part of its split
-    arguments |= env_arguments(options, settings.env)
+    changes = env_arguments(options, settings.env)
+    named = games.with_changes(_test_arguments(settings), changes)
+    if named.get("split") == "train" and "games" not in named and settings.env_arguments.get("games"):
+        named["games"] = settings.env_arguments["games"]
+    arguments = games.scoring_arguments(named, record["scoring_wrappers"], options.trusted)
     way = WAYS_TO_PLAY[options.play]
-    return model, settings, arguments, model.deterministic if way is None else way
+    return _OpenRun(model, settings, named, arguments, model.deterministic if way is None else way)
 
 
-def _parse_assignment(assignment: str) -> dict[str, Any]:
+def _test_arguments(settings: Settings) -> Table:
+    """Validation may have used only part of its split, and the model carries its own vocabulary."""
+    return {key: value for key, value in settings.test_arguments().items() if key not in ("games", "vocabulary")}
+
+
+def _parse_assignment(assignment: str) -> Table:
     """`options.gamma=0.9` as nested tables. The value is JSON, or else a bare word."""
     path, equals, text = (part.strip() for part in assignment.partition("="))
     if not (path and equals):
-        raise ValueError(f"--set {assignment!r} is not valid: write NAME=VALUE, as in options.gamma=0.9.")
+        raise UsageError(f"--set {assignment!r} is not valid: write NAME=VALUE, as in options.gamma=0.9.")
     try:
         value = json.loads({"true": "true", "false": "false", "none": "null"}.get(text.lower(), text))
     except json.JSONDecodeError:
         value = text
-    for key in reversed(path.split(".")):
-        value = {key: value}
-    return dict(value)
+    return nested(path, value)
 
 
 def main(argv: Sequence[str] | None = None) -> None:

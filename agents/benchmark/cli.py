@@ -1,7 +1,6 @@
 """The `benchmark`, `report` and `pick` commands."""
 
 import argparse
-import os
 import shlex
 import sys
 from pathlib import Path
@@ -9,15 +8,17 @@ from typing import Any
 
 from tw_envs.common.checks import whole_number
 
+from ..experiments.devices import usable_cores
 from .folder import Folder
-from .running import run_suite
+from .running import RUNS_PER_GPU, run_suite
 from .suite import built_in_suites, load_suite
 
 
 def benchmark(options: argparse.Namespace) -> None:
     suite, workers = load_suite(options.suite, options.full), whole_number("--workers", options.workers, 1, 1024)
     command = shlex.join(["tw-agents", "benchmark", options.suite, *(["--full"] * options.full), "--out", "DIR"])
-    failures = run_suite(suite, options.out, workers, options.scheduler, options.device, command, options.plan)
+    per_gpu = whole_number("--runs-per-gpu", options.runs_per_gpu, 1, 1024)
+    failures = run_suite(suite, options.out, workers, options.scheduler, options.device, command, options.plan, per_gpu)
     if options.plan:
         return
 
@@ -50,9 +51,10 @@ def add_commands(commands: Any) -> None:
     command.add_argument("--out", type=Path, required=True, help="the folder for runs and results")
     command.add_argument("--full", action="store_true", help="the published protocol, not the laptop-sized form")
     command.add_argument("--plan", action="store_true", help="check the suite and estimate its time, then stop")
-    command.add_argument("--workers", type=int, default=os.cpu_count() or 1, help="local processes, one core each")
+    command.add_argument("--workers", type=int, default=usable_cores(), help="local processes, one core each")
     command.add_argument("--scheduler", metavar="ADDRESS", help="a Dask scheduler, in place of local processes")
     command.add_argument("--device", default="auto", help="auto, cpu or cuda")
+    command.add_argument("--runs-per-gpu", type=int, default=RUNS_PER_GPU, help="local processes that share one GPU")
     command.set_defaults(run=benchmark)
 
     command = commands.add_parser("report", help="write a benchmark's scores, tables, curves and web page")

@@ -5,7 +5,7 @@ import os
 import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import Executor, Future, ProcessPoolExecutor, ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from typing import Any
 
 from tw_envs.common.extras import require
@@ -48,5 +48,15 @@ def open_executor(workers: int, scheduler: str | None) -> Iterator[tuple[Executo
         finally:
             executor.shutdown(cancel_futures=True)
         return
-    with require("distributed", "dask").Client(scheduler, timeout=15) as client:
+    distributed = require("distributed", "dask")
+    with ExitStack() as stack:
+        client = _open_client(distributed, scheduler) or stack.enter_context(distributed.Client(scheduler, timeout=15))
         yield client.get_executor(pure=False), max(1, len(client.nthreads()))
+
+
+def _open_client(distributed: Any, scheduler: str) -> Any:
+    """The caller's own client of this scheduler, if there is one: it holds the keys of a cluster that uses TLS."""
+    with suppress(ValueError):
+        if (client := distributed.default_client()).scheduler.address == scheduler:
+            return client
+    return None

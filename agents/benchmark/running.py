@@ -1,16 +1,24 @@
 """Runs whatever a suite's folder still lacks."""
 
 import sys
-from concurrent.futures import FIRST_COMPLETED, Executor, Future, wait
+from collections import defaultdict, deque
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import Any
+from queue import SimpleQueue
 
 from filelock import FileLock, Timeout
 from tqdm import tqdm
 
+from tw_envs import UsageError
+
+from ..experiments.devices import device_of_each_worker
 from .executors import open_executor
 from .folder import Folder
 from .suite import Job, Suite
+
+RUNS_PER_GPU = 4
 
 
 def run_suite(
@@ -21,54 +29,97 @@ def run_suite(
     device: str = "auto",
     command: str = "",
     plan_only: bool = False,
+    runs_per_gpu: int = RUNS_PER_GPU,
 ) -> dict[str, str]:
-    """Returns why each run that failed did so."""
-    if plan_only:
-        from .plan import show_plan
-
-        show_plan(suite, suite.jobs, workers, device)
-        return {}
+    """Returns why each run that failed did so. Nothing is written until every check has passed."""
     folder = Folder(out)
+    folder.check(suite)
+    with ExitStack() as stack:
+        if is_locked := not plan_only and (folder.path / ".lock").exists():
+            stack.enter_context(_locked(folder))
+        waiting = [job for job in suite.jobs if not folder.is_finished(job)]
+        first_of_task = {job.task: job for job in suite.jobs[::-1]}
+        unreferenced = [job for job in first_of_task.values() if not folder.has_references(job)]
+        print(f"{suite.title}: {len(suite.jobs)} runs, of which {len(suite.jobs) - len(waiting)} are finished.")
+        if waiting:  # all of this imports torch, which a finished folder has no need of
+            from .plan import show_plan
+
+            devices = [device] * len(waiting) if scheduler else device_of_each_worker(device, workers, runs_per_gpu)
+            workers = workers if scheduler else len(devices)
+            if not plan_only:
+                executor, workers = stack.enter_context(open_executor(workers, scheduler))
+            # A cluster's workers may have GPUs that this machine lacks.
+            show_plan(suite, waiting, workers, "auto" if scheduler else devices[0], folder)
+        if plan_only:
+            return {}
+        if not is_locked:
+            stack.enter_context(_locked(folder))
+        folder.check(suite)  # another command may have changed it before the lock was ours
+        folder.adopt(suite)
+        if not waiting and not unreferenced:
+            return {}
+
+        from .work import run_job, score_references
+
+        for job in unreferenced:
+            score_references(job, folder)
+
+        def submit(job: Job, device: str) -> Future[None]:
+            return executor.submit(run_job, job, folder, suite.home, Path.cwd(), device, command)
+
+        return run_jobs(waiting, submit, devices) if waiting else {}
+
+
+@contextmanager
+def _locked(folder: Folder) -> Iterator[None]:
     folder.path.mkdir(parents=True, exist_ok=True)
     try:
         lock = FileLock(folder.path / ".lock").acquire(timeout=0)
     except Timeout:
-        raise ValueError(f"Another command is working in {out}: wait for it, or choose another --out.") from None
+        raise UsageError(
+            f"Another command is working in {folder.path}: wait for it, or choose another --out."
+        ) from None
     with lock:
-        folder.adopt(suite)
-        waiting = [job for job in suite.jobs if not folder.result_file(job.name).exists()]
-        unreferenced = {job.task: job for job in suite.jobs[::-1] if not folder.references_file(job.task).exists()}
-        print(f"{suite.title}: {len(suite.jobs)} runs, of which {len(suite.jobs) - len(waiting)} are finished.")
-        if not waiting and not unreferenced:
-            return {}
-
-        from . import work  # imports torch, which a finished folder has no need of
-        from .plan import show_plan
-
-        with open_executor(workers, scheduler) as (executor, workers):
-            show_plan(suite, waiting, workers, device)
-            for job in unreferenced.values():
-                work.score_references(job, folder)
-            return _run_jobs(executor, waiting, work.run_job, folder, suite.home, Path.cwd(), device, command)
+        yield
 
 
-def _run_jobs(executor: Executor, jobs: list[Job], run_job: Any, *arguments: Any) -> dict[str, str]:
-    waiting = {job.name: job for job in jobs}
-    running: dict[Future[None], str] = {}
+def run_jobs(jobs: list[Job], submit: Callable[[Job, str], Future[None]], devices: list[str]) -> dict[str, str]:
+    """As many at once as there are `devices`, and each after the one that it starts from."""
+    names = {job.name for job in jobs}
+    followers: defaultdict[str | None, list[Job]] = defaultdict(list)
+    for job in jobs:
+        followers[job.settings.start_from if job.settings.start_from in names else None].append(job)
+    ready, free = deque(followers[None]), deque(devices)
+    running: dict[Future[None], tuple[str, str]] = {}
+    ended: SimpleQueue[Future[None]] = SimpleQueue()
     failures: dict[str, str] = {}
+
+    def fail(name: str, why: str) -> None:
+        failures[name] = why
+        bar.update()
+        for job in followers[name]:
+            fail(job.name, f"it starts from {name}, which failed")
+
     with tqdm(total=len(jobs), unit="run") as bar:
-        while waiting or running:
-            for name, job in list(waiting.items()):
-                parent = job.settings.start_from
-                if parent in failures:
-                    failures[waiting.pop(name).name] = f"it starts from {parent}, which failed"
-                    bar.update()
-                elif parent not in waiting and parent not in running.values():
-                    running[executor.submit(run_job, waiting.pop(name), *arguments)] = name
-            for future in wait(running, return_when=FIRST_COMPLETED).done:
-                name = running.pop(future)
-                if (error := future.exception()) is not None:
-                    failures[name] = f"{type(error).__name__}: {error}"
-                    bar.write(f"{name} failed: {failures[name]}", sys.stderr)
+        while ready or running:
+            while ready and free:
+                job, device = ready.popleft(), free.popleft()
+                running[future := submit(job, device)] = job.name, device
+                future.add_done_callback(ended.put)
+            name, device = running.pop(future := ended.get())
+            free.append(device)
+            if why := _failure(future):
+                bar.write(f"{name} failed: {why}", sys.stderr)
+                fail(name, why)
+            else:
+                ready.extend(followers[name])
                 bar.update()
     return failures
+
+
+def _failure(future: Future[None]) -> str | None:
+    if future.cancelled():
+        return "it was cancelled, as happens when a cluster's scheduler stops or restarts"
+    if (error := future.exception()) is None:
+        return None
+    return str(error) if isinstance(error, UsageError) else f"{type(error).__name__}: {error}"

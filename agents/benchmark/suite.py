@@ -1,28 +1,34 @@
 """Reads a suite's TOML into the jobs that it asks for."""
 
 import hashlib
+import math
 import re
 import tomllib
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, fields, replace
 from graphlib import CycleError, TopologicalSorter
+from itertools import product
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
-import tw_envs
-from tw_envs.common.checks import one_of, whole_number
+from tw_envs.common.checks import UsageError, check_value, one_of, refusal, whole_number
 
+from ..evaluation.scoring import SCORING_OPTIONS
+from ..experiments import games
 from ..experiments.presets import settings_for
-from ..experiments.settings import WAYS_TO_PLAY, Settings, merged
-from ..files import DATA
+from ..experiments.settings import WAYS_TO_PLAY, Settings, Table, components, digest, merged, nested
+from ..files import DATA, find_own_modules
 
+MOST_RUNS = 100_000
 _SETTINGS = [each.name for each in fields(Settings) if each.name != "seed"]
 _SUITE_KEYS = ["format", "title", "protocol", "seeds", "tasks", "agents", "evaluations", "full", *_SETTINGS]
-_TASK_KEYS = ["agents", "evaluations", *_SETTINGS]
-_AGENT_KEYS = ["agent", "trials", *_SETTINGS]
+_TASK_KEYS = ["agents", "evaluations", "seeds", *_SETTINGS]
+_AGENT_KEYS = ["agent", "trials", "grid", "seeds", *_SETTINGS]
 _TRAIN_GAMES = 100  # the most that an evaluation on the training split plays, unless it says otherwise
 
-Table = dict[str, Any]
+
+class NoSuiteError(UsageError, FileNotFoundError):
+    """The suite's file, or a benchmark's folder, is not there."""
 
 
 @dataclass(frozen=True)
@@ -66,92 +72,175 @@ def load_suite(name: str, full: bool = False) -> Suite:
     """A built-in suite by name, or a TOML file. `full` lays the suite's [full] table over the rest."""
     path = DATA / "suites" / f"{name}.toml" if name in built_in_suites() else Path(name)
     if not path.is_file():
-        raise FileNotFoundError(f"{name!r} is no suite file. The built-in suites are {', '.join(built_in_suites())}.")
+        raise NoSuiteError(f"{name!r} is no suite file. The built-in suites are {', '.join(built_in_suites())}.")
+    find_own_modules(path.resolve().parent)
     try:
         table = _checked(tomllib.loads(path.read_text("utf-8-sig")), _SUITE_KEYS)
         one_of("format", table.get("format", 1), [1])
         if full:
             if "full" not in table:
-                raise ValueError("there is no [full] table: leave out --full.")
+                raise UsageError("there is no [full] table: leave out --full.")
             table = merged(table, _checked(table["full"], _SUITE_KEYS))
-        jobs = list(_jobs(table))
+        jobs = _jobs(table)
     except UnicodeDecodeError as error:
-        raise ValueError(f"{path} is not UTF-8 text ({error.reason}): save it as UTF-8.") from error
-    except (ValueError, TypeError) as error:
-        raise ValueError(f"In {path}: {error}") from error
+        raise UsageError(f"{path} is not UTF-8 text ({error.reason}): save it as UTF-8.") from error
+    except (UsageError, tomllib.TOMLDecodeError) as error:
+        raise UsageError(f"In {path}: {error}") from error
     return Suite(str(table.get("title", path.stem)), str(table.get("protocol", "")), jobs, path.resolve().parent)
 
 
-def _jobs(suite: Table) -> Iterator[Job]:
-    shared = {key: suite[key] for key in _SETTINGS if key in suite}
-    tasks, agents = _named(suite, "tasks", _TASK_KEYS, {"default": {}}), _named(suite, "agents", _AGENT_KEYS, {})
+def game_of(evaluation: Table) -> Table:
+    """An evaluation's arguments for `tw_envs.evaluate`, with any wrappers still as names."""
+    return {key: value for key, value in evaluation.items() if key not in ("play", "imitation")}
+
+
+class _Pairing(NamedTuple):
+    """One agent on one task, before its trials and seeds are spelt out."""
+
+    task: str
+    agent: str
+    preset_agent: str | None
+    changes: Table
+    trials: list[Table]
+    grid: dict[str, list[Any]]
+    seeds: list[int]
+    evaluations: dict[str, Table]
+
+    def runs(self) -> int:
+        return len(self.trials) * math.prod(map(len, self.grid.values())) * len(self.seeds)
+
+
+def _jobs(suite: Table) -> list[Job]:
+    tasks, pairings, count = _named(suite, "tasks", _TASK_KEYS, {"default": {}}), [], 0
+    for pairing in _pairings(suite, tasks):
+        pairings.append(pairing)
+        if (count := count + pairing.runs()) > MOST_RUNS:
+            raise UsageError(f"a suite has at most {MOST_RUNS:,} runs: use fewer seeds, trials, agents or tasks.")
+    jobs: dict[str, Job] = {}
+    checked_games: set[str] = set()
+    for pairing in pairings:
+        try:
+            for job in _jobs_of(pairing, checked_games):
+                if (parent := job.settings.start_from) in tasks:
+                    start = run_name(parent, job.agent, job.trial, job.settings.seed)
+                    if start not in jobs:
+                        raise UsageError(
+                            f"it starts from the task {parent!r}, which has no run of this agent with trial "
+                            f"{job.trial} and seed {job.settings.seed} before it: add one."
+                        )
+                    job = replace(job, settings=replace(job.settings, start_from=start))
+                jobs[job.name] = job
+        except UsageError as error:
+            raise UsageError(f"task {pairing.task!r} with agent {pairing.agent!r}: {error}") from error
+    return list(jobs.values())
+
+
+def _pairings(suite: Table, tasks: dict[str, Table]) -> Iterator[_Pairing]:
+    shared, agents = _settings_in(suite), _named(suite, "agents", _AGENT_KEYS, {})
     evaluations = _named(suite, "evaluations", None, {"test": {}})
     for task_name in _parents_first(tasks):
-        task = dict(tasks[task_name])
-        chosen_sets = _chosen("evaluation", task.pop("evaluations", evaluations), evaluations)
-        for agent_name in _chosen("agent", task.pop("agents", agents), agents):
-            agent = dict(agents[agent_name])
-            preset_agent = agent.pop("agent", None if "algorithm" in agent else agent_name)
-            for trial, changes in enumerate(agent.pop("trials", None) or [{}]):
-                changes = merged(merged(merged(shared, agent), task), _checked(changes, _SETTINGS))
-                try:
-                    settings = settings_for(changes.pop("env", None), preset_agent, **changes)
-                    sets = {name: _evaluation(settings, evaluations[name]) for name in chosen_sets}
-                except (ValueError, TypeError) as error:
-                    raise ValueError(f"task {task_name!r} with agent {agent_name!r}: {error}") from error
-                for seed in _seeds(suite.get("seeds", 3)):
-                    parent = settings.start_from
-                    start = run_name(parent, agent_name, trial, seed) if parent in tasks else parent
-                    yield Job(task_name, agent_name, trial, replace(settings, seed=seed, start_from=start), sets)
+        task = tasks[task_name]
+        sets = {name: evaluations[name] for name in _chosen("evaluation", task, evaluations)}
+        for agent_name in _chosen("agent", task, agents):
+            agent = agents[agent_name]
+            trials = agent.get("trials", [])
+            if not isinstance(trials, list):
+                raise refusal("trials", trials, "give a list of tables, such as [{}, { options.gamma = 0.9 }]")
+            yield _Pairing(
+                task_name,
+                agent_name,
+                agent.get("agent", None if "algorithm" in agent else agent_name),
+                merged(merged(shared, _settings_in(agent)), _settings_in(task)),
+                [_checked(trial, _SETTINGS) for trial in trials or [{}]],
+                dict(_axes("grid", agent.get("grid", {}))),
+                _seeds(task.get("seeds", {}), agent_name, agents, agent.get("seeds", suite.get("seeds", 3))),
+                sets,
+            )
+
+
+def _jobs_of(pairing: _Pairing, checked_games: set[str]) -> Iterator[Job]:
+    """Each trial is crossed with each point of the grid. Each distinct game is made once, to check it."""
+    for trial, (changes, *point) in enumerate(product(pairing.trials, *pairing.grid.values())):
+        changes = merged(pairing.changes, changes)
+        for path, value in zip(pairing.grid, point, strict=True):
+            changes = merged(changes, _checked(nested(path, value), _SETTINGS))
+        settings = settings_for(changes.pop("env", None), pairing.preset_agent, **changes)
+        sets = {name: _evaluation(settings, table) for name, table in pairing.evaluations.items()}
+        settings.digest()
+        key = digest({settings.env: [settings.env_arguments, settings.validation_sets(), sets]})
+        if key not in checked_games:
+            games.check_games(settings)
+            for each in sets.values():
+                games.check_stored_set(settings.env, {key: value for key, value in each.items() if key != "play"})
+            checked_games.add(key)
+        for seed in pairing.seeds:
+            yield Job(pairing.task, pairing.agent, trial, replace(settings, seed=seed), sets)
 
 
 def _evaluation(settings: Settings, table: Table) -> Table:
-    evaluation = {
-        **settings.split_argument("test"),
-        "play": "usual",
-        "imitation": False,
-        **settings.held_out_arguments(),
-        **table,
-    }
+    for name in SCORING_OPTIONS & table.keys() - {"imitation", "wrappers"}:
+        raise UsageError(f"an evaluation takes the game's arguments, play, imitation and wrappers, but not {name}.")
+    start = {**settings.split_argument("test"), "play": "usual", "imitation": False, **settings.test_arguments()}
+    evaluation = games.with_changes(start, table)
     one_of("play", evaluation["play"], WAYS_TO_PLAY)
-    if evaluation.get("split") == "train":  # the games that it was trained on
-        evaluation["games"] = table.get("games", min(settings.env_arguments.get("games") or _TRAIN_GAMES, _TRAIN_GAMES))
-    maker = tw_envs.world_maker if evaluation["imitation"] else tw_envs.env_maker
-    maker(settings.env, **game_of(evaluation))()
+    evaluation["imitation"] = check_value("imitation", evaluation["imitation"], bool)
+    if "wrappers" in evaluation:
+        evaluation["wrappers"] = components("wrappers", evaluation["wrappers"])
+    if evaluation.get("split") == "train" and settings.split_argument("train"):  # the games that it was trained on
+        pool = check_value("games", settings.env_arguments.get("games"), int | None)
+        evaluation["games"] = table.get("games", min(pool or _TRAIN_GAMES, _TRAIN_GAMES))
     return evaluation
 
 
-def game_of(evaluation: Table) -> Table:
-    """An evaluation's env arguments."""
-    return {key: value for key, value in evaluation.items() if key not in ("play", "imitation")}
+def _axes(path: str, grid: object) -> Iterator[tuple[str, list[Any]]]:
+    """Each list of a grid, under its dotted path."""
+    if isinstance(grid, Mapping):
+        for key, value in grid.items():
+            yield from _axes(f"{path}.{key}", value)
+    elif isinstance(grid, list) and grid and "." in path:
+        yield path.partition(".")[2], grid
+    else:
+        raise refusal(path, grid, "list the values to try for each setting, as in grid.options.gamma = [0.5, 0.9]")
+
+
+def _settings_in(table: Table) -> Table:
+    return {key: value for key, value in table.items() if key in _SETTINGS}
 
 
 def _checked(table: Any, keys: list[str] | None) -> Table:
     if not isinstance(table, Mapping):
-        raise ValueError(f"{table!r} stands where a table belongs, such as [agents.dqn].")
-    return {one_of("key", key, keys or table): value for key, value in table.items()}
+        raise UsageError(f"{table!r} stands where a table belongs, such as [agents.dqn].")
+    return {one_of("key", key, keys) if keys else key: value for key, value in table.items()}
 
 
 def _named(suite: Table, section: str, keys: list[str] | None, default: dict[str, Table]) -> dict[str, Table]:
     tables = _checked(suite.get(section, {}), None) or default
     if not tables:
-        raise ValueError(f"there are no {section}: add a table such as [agents.reinforce].")
+        raise UsageError(f"there are no {section}: add a table such as [agents.reinforce].")
     return {name: _checked(table, keys) for name, table in tables.items()}
 
 
-def _chosen(kind: str, names: Any, known: dict[str, Table]) -> list[str]:
+def _chosen(kind: str, task: Table, known: dict[str, Table]) -> list[str]:
+    names = task.get(f"{kind}s", list(known))
+    if not (names and isinstance(names, str | list | dict)):
+        raise refusal(f"{kind}s", names, f"list some of {', '.join(map(repr, known))}, or leave it out for all")
+    if isinstance(names, dict) and any(names.values()):
+        raise refusal(f"{kind}s", names, f"a task only lists its {kind}s by name, and [{kind}s.NAME] has their keys")
     return list(dict.fromkeys(one_of(kind, name, known) for name in ([names] if isinstance(names, str) else names)))
 
 
-def _seeds(seeds: Any) -> list[int]:
-    if isinstance(seeds, list) and seeds:
-        return list(dict.fromkeys(whole_number("seed", seed, 0, 2**31) for seed in seeds))
-    return list(range(whole_number("seeds", seeds, 1, 10_000)))
+def _seeds(of_task: object, agent: str, agents: Table, otherwise: object) -> list[int]:
+    """A task gives all its agents' seeds, or a table with those of some."""
+    if isinstance(of_task, Mapping):
+        of_task = {one_of("agent", name, agents): seeds for name, seeds in of_task.items()}.get(agent, otherwise)
+    if isinstance(of_task, list) and of_task:
+        return list(dict.fromkeys(whole_number("seed", seed, 0, 2**31) for seed in of_task))
+    return list(range(whole_number("seeds", of_task, 1, 10_000)))
 
 
 def _parents_first(tasks: dict[str, Table]) -> list[str]:
-    parents = {name: {task.get("start_from")} & tasks.keys() for name, task in tasks.items()}
+    parents = {name: {str(task.get("start_from"))} & tasks.keys() for name, task in tasks.items()}
     try:
-        return [str(name) for name in TopologicalSorter(parents).static_order()]
+        return list(TopologicalSorter(parents).static_order())
     except CycleError as error:
-        raise ValueError(f"the tasks {error.args[1]} start from one another.") from error
+        raise UsageError(f"the tasks {error.args[1]} start from one another.") from error

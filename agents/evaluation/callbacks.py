@@ -1,39 +1,49 @@
 """Scores any SB3 agent while it trains."""
 
 from collections.abc import Mapping
-from typing import Any
 
 from stable_baselines3.common.callbacks import BaseCallback
 
-import tw_envs
-from tw_envs.common.checks import whole_number
+from tw_envs.common.checks import Count, checked, refusal
 
 from ..expectations.aliasing import key_distances, probe_aliasing
-from .scoring import score
+from .scoring import Scores, check_set, score
 
-_NOT_FOR_THE_ENV = {"n_envs", "seed", "deterministic", "imitation"}
+_LOGGED = ("sufficient_information", "normalised_score", "accuracy")
 
 
 class EvalCurve(BaseCallback):
-    """Scores the agent on several sets every so many steps, and when training ends.
+    """Scores the agent on several sets of games every so many steps, and when training ends.
 
-    `sets` maps a name to arguments of `tw_envs.evaluate`, and `imitation` for `tw_envs.imitation_scores` as well.
-    The split is "valid" unless they say otherwise. Scores are logged as `eval/<name>`, and `rows` keeps them:
-    `steps`, `set`, `success` and more. With `aliasing`, the first set's rows also hold the probe's key distances.
+    The share of games won is logged as `eval/<name>`. The attribute `rows` keeps every score, each row with its
+    `steps`, `set`, `success` and more.
+
+    :param id: The game: any registered id with our spaces.
+    :param sets: For each set's name, arguments of `tw_envs.evaluate`. The split is "valid" unless they say otherwise.
+        With `"imitation": True`, the rows also hold `tw_envs.imitation_scores`.
+    :param every: The steps from one scoring to the next.
+    :param aliasing: Whether the first set's rows also hold the key distances of `probe_aliasing`.
     """
 
+    @checked
     def __init__(
-        self, id: str, sets: Mapping[str, Mapping[str, Any]], every: int = 20_000, aliasing: bool = False
+        self, id: str, sets: Mapping[str, Mapping[str, object]], every: Count = 20_000, aliasing: bool = False
     ) -> None:
         super().__init__()
+        if not sets:
+            raise refusal("sets", sets, 'name at least one, as in {"valid": {}}')
         self.id = id
-        self.sets = {name: {"split": "valid", **arguments} for name, arguments in sets.items()}
-        self.every = whole_number("every", every, 1)
+        self.sets: dict[str, Scores] = {name: {"split": "valid", **arguments} for name, arguments in sets.items()}
+        self.every = every
         self.aliasing = aliasing
-        self.rows: list[dict[str, Any]] = []
+        self.rows: list[Scores] = []
         self._scored_at = 0
         for arguments in self.sets.values():  # fail now, and not after the first stretch of training
-            tw_envs.env_maker(id, **{key: arguments[key] for key in arguments.keys() - _NOT_FOR_THE_ENV})()
+            check_set(id, arguments)
+
+    def go_on_from(self, rows: list[Scores], steps: int) -> None:
+        """Take over the `rows` of a run that has made so many `steps`."""
+        self.rows, self._scored_at = rows, steps
 
     def _on_training_start(self) -> None:
         self._scored_at = min(self._scored_at, self.num_timesteps)
@@ -46,10 +56,10 @@ class EvalCurve(BaseCallback):
     def _on_training_end(self) -> None:
         self.rows = [row for row in self.rows if row["steps"] != self.num_timesteps]  # an update came since
         self._score()
-        self.logger.dump(self.num_timesteps)
 
     def _score(self) -> None:
         self._scored_at = self.num_timesteps
+        was_training = self.model.policy.training  # `predict` switches it off
         rows = [
             {"steps": self.num_timesteps, "set": name, **score(self.model, self.id, **arguments)}
             for name, arguments in self.sets.items()
@@ -58,6 +68,10 @@ class EvalCurve(BaseCallback):
             rows[0]["training_reward"] = round(sum(float(episode["r"]) for episode in recent) / len(recent), 4)
         if self.aliasing:
             rows[0]["aliasing"] = key_distances(probe_aliasing(self.model, self.id))
+        self.model.policy.set_training_mode(was_training)
         for row in rows:
             self.logger.record(f"eval/{row['set']}", row["success"])
+            for metric in row.keys() & _LOGGED:
+                self.logger.record(f"eval/{row['set']}/{metric}", row[metric])
+        self.logger.dump(self.num_timesteps)  # or the learner would, at a later step, and only the last of several
         self.rows += rows

@@ -21,6 +21,11 @@ def has_memory(agent: Any) -> bool:
     return bool(getattr(getattr(agent, "policy", None), "memory", 0))
 
 
+def is_worth_probing(agent: object, id: str) -> bool:
+    """Runs probe along training only where the paper did: on a game of quests."""
+    return has_memory(agent) and "quest" in tw_envs.default_arguments(id)
+
+
 def probe_aliasing(
     agent: "BaseAlgorithm", id: str, *, games: int = 20, split: str = "valid", **arguments: object
 ) -> Probe:

@@ -1,22 +1,27 @@
-"""Builds the envs and the model that a run's settings describe."""
+"""Builds the envs, the model and the callbacks that a run's settings describe."""
 
-import inspect
+from functools import partial
 from pkgutil import resolve_name
 from typing import Any
 
-import torch as th
 from stable_baselines3.common.base_class import BaseAlgorithm
+from stable_baselines3.common.callbacks import BaseCallback
 from stable_baselines3.common.off_policy_algorithm import OffPolicyAlgorithm
-from stable_baselines3.common.utils import LinearSchedule
 from stable_baselines3.common.vec_env import VecEnv
 
-from tw_envs.common.checks import one_of
+from tw_envs import Vocabulary, WordSpace
+from tw_envs.common.checks import UsageError, one_of, parameters_of, refusal
 
 from ..networks.encoders.compact import TextExtractor
 from ..policies.actor_critic import WordPolicy
+from ..policies.auxiliary_loss import AuxiliaryLoss
 from ..qait.answerer import Answerer
 from ..qait.shaping import ShapedReward
 from ..wrappers.vec_env import make_vec_env
+from . import games
+from .components import class_named, factory
+from .devices import check_device
+from .options import checked_options, learner_arguments
 from .settings import Settings, merged
 
 _STOCK_POLICY = {"policy": "MultiInputPolicy", "policy_kwargs": {"features_extractor_class": TextExtractor}}
@@ -37,8 +42,14 @@ LEARNERS: dict[str, tuple[str, dict[str, Any]]] = {
 }
 
 
-def make_envs(settings: Settings) -> VecEnv:
-    envs = make_vec_env(settings.env, settings.n_envs, **settings.env_arguments)
+def make_envs(settings: Settings, vocabulary: Vocabulary | None = None, trusted: bool = True) -> VecEnv:
+    """A game that takes a vocabulary is given this one. Only `trusted` settings may import the user's code."""
+    arguments = games.training_arguments(settings, vocabulary, trusted)
+    if wrappers := games.wrapper_factories(settings.wrappers, trusted):
+        arguments["wrapper_class"] = partial(games.wrapped, wrappers=wrappers)
+    envs = make_vec_env(settings.env, settings.n_envs, **arguments)
+    if "venv" in (settings.shaping or {}):
+        raise refusal("shaping term", "venv", "name a term of ShapedReward")
     return envs if settings.shaping is None else ShapedReward(envs, **settings.shaping)
 
 
@@ -46,31 +57,38 @@ def make_model(
     settings: Settings, envs: VecEnv, device: str, seeded: bool = True, trusted: bool = True
 ) -> BaseAlgorithm:
     """Unless `seeded` is false, SB3 seeds the global generators. Only `trusted` settings may import classes."""
-    one_of("device", device, ["auto", "cpu", *(["cuda"] if th.cuda.is_available() else []), *_gpus()])
+    check_device(device)
     learner, defaults = _learner_of(settings, trusted)
-    _check_names("option", settings.options, learner, but=["env", "seed", "device", "tensorboard_log"])
-    options = merged({"policy_kwargs": {}, **defaults}, settings.options)
-    options["policy_kwargs"] = dict(options["policy_kwargs"])
-    for table, key in ((options, "policy"), (options["policy_kwargs"], "features_extractor_class")):
-        if isinstance(table.get(key), str) and ":" in table[key]:
-            table[key] = _imported(table[key], trusted)
-    if isinstance(rate := options.get("learning_rate"), list):  # from the first to the second, linearly
-        options["learning_rate"] = LinearSchedule(rate[0], rate[-1], 1.0)
+    options = learner_arguments(learner, merged(defaults, settings.options), settings.n_envs, trusted)
+    if settings.auxiliary_losses:
+        if not {"auxiliary_losses", "kwargs"} & parameters_of(learner).keys():
+            raise UsageError(f"{settings.algorithm} takes no auxiliary_losses: use WordPPO, REINFORCE or WordDQN.")
+        options["auxiliary_losses"] = [
+            factory("auxiliary_losses", each, trusted, AuxiliaryLoss, supplied=3) for each in settings.auxiliary_losses
+        ]
     try:
         model: Any = learner(env=envs, seed=settings.seed if seeded else None, device=device, **options)
-    except (TypeError, AssertionError) as error:  # SB3 refuses by assertion
-        raise ValueError(f"{settings.algorithm} cannot be built from {settings.options}: {error}") from error
+    except UsageError:
+        raise
+    except (TypeError, ValueError, AssertionError, MemoryError) as error:  # SB3 refuses by assertion
+        problem = " ".join(str(error).split())
+        if "as action spaces" in problem and isinstance(envs.action_space, WordSpace):
+            problem = f'it picks one of whole commands, so add wrappers = ["{games.DISCRETE_ACTIONS}"].'
+        raise UsageError(f"{settings.algorithm} cannot be built from {settings.options}: {problem}") from error
     model.deterministic = getattr(model, "deterministic", isinstance(model, OffPolicyAlgorithm))
     return model
 
 
-def make_answerer(settings: Settings, model: BaseAlgorithm) -> Answerer | None:
+def make_answerer(settings: Settings, model: BaseAlgorithm, trusted: bool = True) -> Answerer | None:
     if settings.answerer is None:
         return None
-    _check_names("answerer option", settings.answerer, Answerer, but=[])
-    answerer = Answerer(**settings.answerer)
+    answerer = Answerer(**checked_options(Answerer, settings.answerer, "answerer option", trusted))
     answerer.attach(model)
     return answerer
+
+
+def make_callbacks(settings: Settings) -> list[BaseCallback]:
+    return [factory("callbacks", each, True, BaseCallback)() for each in settings.callbacks]
 
 
 def _learner_of(settings: Settings, trusted: bool) -> tuple[Any, dict[str, Any]]:
@@ -78,34 +96,7 @@ def _learner_of(settings: Settings, trusted: bool) -> tuple[Any, dict[str, Any]]
     if ":" not in settings.algorithm:
         path, defaults = LEARNERS[one_of("algorithm", settings.algorithm, LEARNERS)]
         return resolve_name(path), defaults
-    learner = _imported(settings.algorithm, trusted)
-    if not (isinstance(learner, type) and issubclass(learner, BaseAlgorithm)):
-        raise ValueError(f"algorithm={settings.algorithm!r} is not valid: name a subclass of SB3's BaseAlgorithm.")
+    is_listed = any(settings.algorithm == path for path, _ in LEARNERS.values())
+    learner = class_named("algorithm", settings.algorithm, trusted or is_listed, BaseAlgorithm)
     extended = next((base.__name__ for base in learner.__mro__ if base.__name__ in LEARNERS), "PPO")
     return learner, {} if "policy" in settings.options else LEARNERS[extended][1]
-
-
-def _imported(name: str, trusted: bool) -> Any:
-    if not trusted:
-        raise ValueError(
-            f"This run names the class {name!r}. Importing it runs its code: pass trusted=True to allow it."
-        )
-    try:
-        return resolve_name(name)
-    except (ImportError, AttributeError) as error:
-        raise ValueError(
-            f"{name!r} cannot be imported ({error}): write module:Class, with the module in reach."
-        ) from error
-
-
-def _gpus() -> list[str]:
-    return [f"cuda:{index}" for index in range(th.cuda.device_count())]
-
-
-def _check_names(kind: str, given: dict[str, Any], taker: type, but: list[str]) -> None:
-    parameters = inspect.signature(taker).parameters
-    if not any(each.kind is each.VAR_KEYWORD for each in parameters.values()):
-        for name in given:
-            one_of(kind, name, [each for each in parameters if each not in but and each[0] != "_"])
-    elif named := given.keys() & but:
-        raise ValueError(f"{kind}={named.pop()!r} is not valid: the run sets it.")

@@ -9,40 +9,54 @@ from typing import Any
 import tw_envs
 from tw_envs.common.checks import one_of
 
-from .settings import Settings, merged
+from .settings import Settings, Table, components, merged
 
 PRESETS = ("fast", "paper")
+_ANY_GAME = "any"
+_CAN_BE_OFF = ("episodes", "shaping", "answerer", "start_from")
 
 
 @cache
-def _tables() -> dict[str, Any]:
+def _tables() -> Table:
     return tomllib.loads(resources.files(__package__).joinpath("presets.toml").read_text("utf-8"))
 
 
-def agents_for(env_id: str, preset: str) -> dict[str, Any]:
-    presets = _tables()[tw_envs.bare_id(env_id)]
-    return dict(presets[one_of("preset", preset, presets)]["agents"])
+def _preset(env_id: str, preset: str) -> Table:
+    presets = _tables().get(tw_envs.bare_id(env_id).rpartition(":")[2]) or _tables()[_ANY_GAME]
+    return dict(presets[one_of("preset", preset, presets)])
+
+
+def agents_for(env_id: str, preset: str) -> Table:
+    return dict(_preset(env_id, preset)["agents"])
 
 
 def settings_for(env_id: str, agent: str | None = None, preset: str = "fast", **changes: Any) -> Settings:
     """The preset's shared settings, then the agent's, then `changes`. With no agent, the preset's first.
 
-    An `algorithm` with no agent takes only the budget from the preset.
+    An `algorithm` with no agent takes only the budget from the preset. A game with no preset gets a general one.
     """
-    env_id, agents = tw_envs.bare_id(env_id), agents_for(env_id, preset)
-    for name in changes:
-        one_of("setting", name, [each.name for each in fields(Settings) if each.name not in ("env", "preset")])
-    shared = {key: value for key, value in _tables()[env_id][preset].items() if key != "agents"}
+    check_names(changes)
+    shared = _preset(env_id, preset)
+    agents = shared.pop("agents")
     if agent is None and "algorithm" in changes:
         base = {key: shared[key] for key in ("steps", "n_envs")}
     else:
-        agent = next(iter(agents)) if agent is None else one_of("agent", str(agent).lower(), agents)
+        agent = next(iter(agents)) if agent is None else one_of("agent", str(agent).strip().lower(), agents)
         base = merged(shared, _with_parents(agents, agent))
-    # TOML has no null, so `false` switches off a preset's shaping, answerer or limit on episodes.
-    settings: dict[str, Any] = {key: None if value is False else value for key, value in merged(base, changes).items()}
-    return Settings(env=env_id, preset=preset, **settings)
+    settings = merged(base, changes)
+    # TOML has no null, so `false` switches off what a preset has.
+    settings |= {key: None for key in _CAN_BE_OFF if settings.get(key) is False}
+    # A preset's agent cannot play without its wrappers, so the user's go inside them.
+    own, needed = (components("wrappers", each.get("wrappers")) for each in (settings, base))
+    settings["wrappers"] = own + [each for each in needed if each["class"] not in {given["class"] for given in own}]
+    return Settings(env=tw_envs.bare_id(env_id), preset=preset, **settings)
 
 
-def _with_parents(agents: dict[str, Any], agent: str) -> dict[str, Any]:
+def check_names(changes: Table) -> None:
+    for name in changes:
+        one_of("setting", name, [each.name for each in fields(Settings) if each.name not in ("env", "preset")])
+
+
+def _with_parents(agents: Table, agent: str) -> Table:
     own = dict(agents[agent])
     return merged(_with_parents(agents, own.pop("like")), own) if "like" in own else own

@@ -1,98 +1,161 @@
 """A trained model on disk: `run.json` and `weights.safetensors`. Loading one runs none of its code."""
 
 import json
-import os
 from dataclasses import asdict
+from functools import partial
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-from safetensors import SafetensorError
-from safetensors.torch import load as load_tensors
-from safetensors.torch import save as dump_tensors
+import torch as th
 from stable_baselines3.common.base_class import BaseAlgorithm
 
-from tw_envs.common.checks import one_of
-from tw_envs.common.files import write_atomically
+import tw_envs
+from tw_envs import Vocabulary
+from tw_envs.common.checks import FilePath, UsageError, Whole, check_value, checked, one_of
 
 from ..files import DATA, write_json
 from ..networks.reading import vocabulary_of
-from ..qait.answerer import Answerer
+from . import stored_spaces
+from .deferred_envs import DeferredEnvs
 from .learners import make_answerer, make_envs, make_model
-from .settings import Settings
+from .settings import Settings, Table, components
+from .weights import read_weights, write_weights
 
-FORMAT = 1
+FORMAT = 2
 RECORD, WEIGHTS = "run.json", "weights.safetensors"
 _PACKAGES = ("tw-envs", "gymnasium", "textworld", "stable-baselines3", "sb3-contrib", "torch", "numpy")
+_KEYS = {"vocabulary": str, "steps_done": Whole, "deterministic": bool, "curve": list[Table]}
+_LOSS_WEIGHTS = "policy.auxiliary_losses."
 
 
-def save(folder: Path, settings: Settings, model: BaseAlgorithm, answerer: Answerer | None, **notes: Any) -> None:
-    weights = {_stored_name(name): value for name, value in model.policy.state_dict().items()}
+class NoRunError(UsageError, FileNotFoundError):
+    """The folder is not there."""
+
+
+def save(folder: Path, settings: Settings, model: BaseAlgorithm, answerer: object = None, **notes: Any) -> None:
+    """`answerer` is unused, here and in `load_weights`: its network is a part of the policy."""
     record = {
         "format": FORMAT,
+        "run": settings.digest(),
         "settings": asdict(settings),
         "vocabulary": vocabulary_of(model.observation_space).hash,
         "steps_done": model.num_timesteps,
         "deterministic": getattr(model, "deterministic", False),
         **notes,
         "versions": {package: version(package) for package in _PACKAGES},
+        "spaces": stored_spaces.describe(model.observation_space, model.action_space),
     }
-    write_atomically(folder / WEIGHTS, dump_tensors({name: value.cpu().clone() for name, value in weights.items()}))
+    write_weights(folder / WEIGHTS, weights_of(model), settings.digest())
     write_json(folder / RECORD, record)
 
 
-def load(run: str | os.PathLike[str], device: str = "auto", trusted: bool = False) -> BaseAlgorithm:
-    """The model in a run folder, or a shipped one by name. Only a `trusted` one may name classes to import."""
+@checked
+def load(run: FilePath, device: str = "auto", trusted: bool = False) -> BaseAlgorithm:
+    """A trained model. It is read from JSON and safetensors, and its games need not be at hand.
+
+    :param run: A run folder, or the name of a shipped model such as "coin-hard".
+    :param device: "auto", "cpu", "cuda", or one GPU such as "cuda:1".
+    :param trusted: Let the run import the classes and games that it names as `module:Class`, which runs their code.
+    :return: An SB3 model. Its training envs are made when it first needs them, as in `learn`.
+    """
     folder = find(run)
     settings, record = read_record(folder)
-    model = make_model(settings, make_envs(settings), device, seeded=False, trusted=trusted)
-    vocabulary = vocabulary_of(model.observation_space)
-    if record["vocabulary"] != vocabulary.hash:
-        raise ValueError(
-            f"The run in {folder} reads the vocabulary {record['vocabulary']}, but {settings.env} has "
-            f"{vocabulary.hash} here. Load it with the tw-envs that trained it, or train it again."
-        )
-    load_weights(folder, model, make_answerer(settings, model))
+    vocabulary = vocabulary_of_run(folder, settings, record)
+    make = partial(make_envs, settings, vocabulary, trusted)
+    try:
+        spaces = vocabulary and stored_spaces.spaces_in(record.get("spaces", {}), vocabulary)
+    except (ValueError, KeyError, TypeError, AttributeError, AssertionError, StopIteration) as error:
+        raise _damaged(folder / RECORD, error) from error
+    envs = DeferredEnvs(make, settings.n_envs, spaces) if spaces else make()
+    model = make_model(settings, envs, device, seeded=False, trusted=trusted)
+    make_answerer(settings, model, trusted)
+    load_weights(folder, model)
     model.num_timesteps = record["steps_done"]
     model.deterministic = record["deterministic"]  # type: ignore[attr-defined]
     return model
 
 
-def find(run: str | os.PathLike[str]) -> Path:
+def find(run: FilePath) -> Path:
     shipped = DATA / "models"
     names = sorted(record.parent.name for record in shipped.glob(f"*/{RECORD}"))
     folder = shipped / run if run in names and not (Path(run) / RECORD).exists() else Path(run).expanduser()
     if not folder.is_dir():
-        raise FileNotFoundError(f"{os.fspath(run)!r} is no run folder. The shipped models are {', '.join(names)}.")
+        raise NoRunError(f"{str(run)!r} is no run folder. The shipped models are {', '.join(names)}.")
     return folder
 
 
-def read_record(folder: Path) -> tuple[Settings, dict[str, Any]]:
+def read_record(folder: Path) -> tuple[Settings, Table]:
     try:
         record = json.loads((folder / RECORD).read_bytes())
-        one_of("format", record["format"], [FORMAT])
-        missing = {"vocabulary", "steps_done", "deterministic"} - record.keys()
-        if missing:
-            raise KeyError(*missing)
+        one_of("format", record["format"], [1, FORMAT])
+        record = {"curve": [], **record}
+        record |= {key: check_value(key, record[key], kind) for key, kind in _KEYS.items()}
+        record["scoring_wrappers"] = components("scoring_wrappers", record.get("scoring_wrappers"))
         return Settings(**record["settings"]), record
     except (OSError, ValueError, KeyError, TypeError) as error:
         raise _damaged(folder / RECORD, error) from error
 
 
-def load_weights(folder: Path, model: BaseAlgorithm, answerer: Answerer | None) -> None:
+def vocabulary_of_run(folder: Path, settings: Settings, record: Table) -> Vocabulary | None:
+    """Format 1 stored only a hash. Its vocabulary is the game's own, or is built from its files as it then was."""
+    if "spaces" not in record:
+        files, given = (settings.env_arguments.get(key) for key in ("files", "vocabulary"))
+        return tw_envs.released_vocabulary(files) if files and not given else None
     try:
-        stored = load_tensors((folder / WEIGHTS).read_bytes())
-        model.policy.load_state_dict({name.removeprefix("policy."): value for name, value in stored.items()})
-    except (OSError, SafetensorError, RuntimeError) as error:
-        raise _damaged(folder / WEIGHTS, error) from error
+        return stored_spaces.vocabulary_in(record["spaces"])
+    except (ValueError, KeyError, TypeError, AttributeError) as error:
+        raise _damaged(folder / RECORD, error) from error
 
 
-def _stored_name(name: str) -> str:
-    return name if name.startswith("answerer.") else f"policy.{name}"
+def load_weights(folder: Path, model: BaseAlgorithm, answerer: object = None, *, as_a_start: bool = False) -> None:
+    """A run that serves `as_a_start` of another need not have the same auxiliary losses."""
+    settings, record = read_record(folder)
+    if record["vocabulary"] != (ours := vocabulary_of(model.observation_space).hash):
+        mend = "put back the games that it was trained on" if "files" in settings.env_arguments else "train it again"
+        game, mend = ("this game", "start from a run on the same game") if as_a_start else (settings.env, mend)
+        raise UsageError(
+            f"The run in {folder} reads the vocabulary {record['vocabulary']}, but {game} has {ours}: {mend}."
+        )
+    weights, run = read_weights(folder / WEIGHTS)
+    if run not in (None, record.get("run", run)):
+        raise UsageError(f"{folder / WEIGHTS} belongs to another run than {folder / RECORD}: restore the right one.")
+    wanted = weights_of(model)
+    if as_a_start:
+        losses = [{key: each[key] for key in each if key.startswith(_LOSS_WEIGHTS)} for each in (weights, wanted)]
+        if first_misfit(*losses):
+            weights = {key: value for key, value in weights.items() if key not in losses[0]} | losses[1]
+    if misfit := first_misfit(weights, wanted):
+        raise UsageError(
+            f"{folder / WEIGHTS} was made for another network ({misfit}): "
+            + ("give this run the same policy_kwargs and answerer." if as_a_start else "restore it, or train again.")
+        )
+    model.policy.load_state_dict({name.removeprefix("policy."): value for name, value in weights.items()})
 
 
-def _damaged(file: Path, error: Exception) -> ValueError:
-    return ValueError(
-        f"{file} is missing, damaged or made for another network or release ({type(error).__name__}: {error}). "
+def weights_to_share(model: BaseAlgorithm) -> dict[str, th.Tensor]:
+    """Those that must fit, if one run is to start from another."""
+    return {name: value for name, value in weights_of(model).items() if not name.startswith(_LOSS_WEIGHTS)}
+
+
+def first_misfit(stored: dict[str, th.Tensor], wanted: dict[str, th.Tensor]) -> str | None:
+    for name in {**wanted, **stored}:
+        if name not in stored or name not in wanted:
+            return f"it {'lacks' if name in wanted else 'also has'} {name}"
+        if stored[name].shape != wanted[name].shape:
+            return f"its {name} has the shape {tuple(stored[name].shape)}, not {tuple(wanted[name].shape)}"
+    return None
+
+
+def weights_of(model: BaseAlgorithm) -> dict[str, th.Tensor]:
+    """Under their stored names."""
+    weights = model.policy.state_dict()
+    return {name if name.startswith("answerer.") else f"policy.{name}": value for name, value in weights.items()}
+
+
+def _damaged(file: Path, error: Exception) -> UsageError:
+    why = f"it lacks {error}" if isinstance(error, KeyError) else f"{type(error).__name__}: {error}"
+    return UsageError(
+        f"{file} is missing, damaged or from a newer release ({why}). "
         f"A run folder holds the {RECORD} and {WEIGHTS} that `tw-agents train` wrote: restore them or train again."
     )

@@ -1,35 +1,40 @@
 """Trains one run into its folder, and can take it up again exactly where it stopped."""
 
 import gc
+import shutil
 import signal
+import sys
 import threading
 import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-import torch as th
 from filelock import FileLock, Timeout
 from stable_baselines3.common.base_class import BaseAlgorithm
 from stable_baselines3.common.callbacks import BaseCallback
 from stable_baselines3.common.logger import Logger, configure
+from stable_baselines3.common.on_policy_algorithm import OnPolicyAlgorithm
+from stable_baselines3.common.utils import get_device
 from tqdm import tqdm
 
-import tw_envs
+from tw_envs import UsageError, Vocabulary
 
-from ..algorithms.cloning import Cloning
-from ..algorithms.dqn import WordDQN
 from ..evaluation.callbacks import EvalCurve
-from ..evaluation.scoring import score
-from ..expectations.aliasing import has_memory
+from ..evaluation.scoring import main_score, score
+from ..expectations.aliasing import is_worth_probing
+from ..files import check_inside
 from ..qait.answerer import Answerer
-from . import checkpoint, run_folder
-from .learners import make_answerer, make_envs, make_model
-from .settings import Settings
+from . import checkpoint, games, run_folder, salvage
+from .devices import check_device, one_thread
+from .learners import make_answerer, make_callbacks, make_envs, make_model
+from .settings import Component, Settings, Table
+from .weights import read_weights
 
 TEMPERATURES = (0.003, 0.01, 0.03, 0.1, 0.3)
+_LOGS, _LOCK = "tensorboard", ".lock"
 
 
 @dataclass
@@ -42,28 +47,59 @@ class Training:
     answerer: Answerer | None
     episodes: int = 0
     cpu_seconds: float = 0.0
-    notes: dict[str, Any] = field(default_factory=dict)
+    notes: Table = field(default_factory=dict)
+    callbacks: list[BaseCallback] = field(default_factory=list)  # the user's
+    scoring_wrappers: list[Component] = field(default_factory=list)
 
     def save(self, folder: Path, finished: bool) -> None:
         notes = {
             "finished": finished,
             **self.notes,
+            "scoring_wrappers": self.scoring_wrappers,
             "cpu_seconds": round(self.cpu_seconds, 1),
             "curve": self.curve.rows,
         }
-        run_folder.save(folder, self.settings, self.model, self.answerer, **notes)
+        run_folder.save(folder, self.settings, self.model, **notes)
 
 
-def build(settings: Settings, device: str = "auto") -> Training:
-    th.set_num_threads(1)  # the networks are too small to gain from more, and results then repeat exactly
-    model = make_model(settings, make_envs(settings), device)
+def build(settings: Settings, device: str = "auto", vocabulary: Vocabulary | None = None) -> Training:
+    """Refuses settings that cannot work. A game that takes a vocabulary is given this one."""
+    games.check_games(settings)
+    model = make_model(settings, make_envs(settings, vocabulary), device)
     model.set_logger(Logger(None, []))  # SB3's default leaves a folder behind for each `learn`
-    answerer = make_answerer(settings, model)
+    answerer, callbacks = make_answerer(settings, model), make_callbacks(settings)
+    if settings.wrappers:
+        checkpoint.check_storable("wrappers", model.env)
+    checkpoint.check_storable("callbacks", callbacks)
+    needed = games.wrappers_that_change_spaces(settings)
+    imitates = getattr(model, "imitates", False)
+    sets = {
+        name: {
+            **games.scoring_arguments(each, needed),
+            "imitation": imitates and games.has_oracle(settings.env, {"split": "valid", **each}),
+        }
+        for name, each in settings.validation_sets().items()
+    }
     every = max(1, settings.steps // settings.validations)
-    imitates = isinstance(model, Cloning)
-    sets = {name: {**each, "imitation": imitates} for name, each in settings.validation_sets().items()}
-    probes = has_memory(model) and "quest" in tw_envs.default_arguments(settings.env)
-    return Training(settings, model, EvalCurve(settings.env, sets, every, aliasing=probes), answerer)
+    curve = EvalCurve(settings.env, sets, every, aliasing=not needed and is_worth_probing(model, settings.env))
+    return Training(settings, model, curve, answerer, callbacks=callbacks, scoring_wrappers=needed)
+
+
+def build_from(settings: Settings, device: str, source: Path | None, as_a_start: bool = True) -> Training:
+    """With the weights of the run in `source`, and in its vocabulary."""
+    if source is None:
+        return build(settings, device)
+    is_named = as_a_start and settings.env_arguments.get("vocabulary")
+    vocabulary = None if is_named else run_folder.vocabulary_of_run(source, *run_folder.read_record(source))
+    training = build(settings, device, vocabulary)
+    run_folder.load_weights(source, training.model, as_a_start=as_a_start)
+    return training
+
+
+def start_of(settings: Settings, siblings: Path | None = None) -> Path | None:
+    if (start := settings.start_from) is None:
+        return None
+    return siblings / start if siblings and (siblings / start).is_dir() else run_folder.find(start)
 
 
 def train(
@@ -77,49 +113,110 @@ def train(
 ) -> None:
     """Does nothing if the folder holds this run, finished. After Ctrl-C the folder loads as a model.
 
-    `settings.start_from` is looked for in `siblings` first.
+    `settings.start_from` is looked for in `siblings` first. What is refused leaves the folder as it was.
     """
-    training = build(settings, device)
-    training.notes = notes
-    if (start := settings.start_from) is not None:
-        source = siblings / start if siblings and (siblings / start).is_dir() else run_folder.find(start)
-        run_folder.load_weights(source, training.model, training.answerer)
-    folder.mkdir(parents=True, exist_ok=True)
-    try:
-        with FileLock(folder / ".lock", timeout=0):
+    settings.digest()
+    check_inside(folder, [folder / _LOGS, folder / _LOCK])
+    with one_thread():
+        # A new run is built before its folder is made, and a bad setting is named before a clash with the folder.
+        goes_on = _holds(settings, folder) and checkpoint.about(folder) is not None
+        if _holds(settings, folder) and _is_finished(settings, folder):
+            return
+        new = None if goes_on else build_from(settings, device, start_of(settings, siblings))
+        _is_finished(settings, folder)
+        with _own_folder(folder):
             if not _is_finished(settings, folder):
-                _run(checkpoint.restore(folder) or training, folder, progress_bar, checkpoint_seconds)
-    except Timeout:
-        raise ValueError(f"Another process is training in {folder}: wait for it, or choose another folder.") from None
+                training = _resume(settings, folder, device) or new
+                assert training is not None
+                training.notes = training.notes | notes
+                _run(training, folder, progress_bar, checkpoint_seconds)
+
+
+def _holds(settings: Settings, folder: Path) -> bool:
+    return (folder / run_folder.RECORD).exists() and run_folder.read_record(folder)[0] == settings
 
 
 def _is_finished(settings: Settings, folder: Path) -> bool:
+    """Refuses a folder that holds anything of another run."""
+    stored = checkpoint.about(folder)
     if not (folder / run_folder.RECORD).exists():
+        weights = folder / run_folder.WEIGHTS
+        if stored is not None or (weights.exists() and read_weights(weights)[1] != settings.digest()):
+            raise UsageError(
+                f"{folder} holds {'a checkpoint' if stored else 'weights'} but no {run_folder.RECORD}, which says "
+                "what run this is: restore it, or choose another folder."
+            )
         return False
     _, record = run_folder.read_record(folder)
     if changed := settings.differences(record["settings"]):
-        raise ValueError(f"{folder} holds another run (it differs in {', '.join(changed)}): choose another folder.")
+        if record["steps_done"] == 0 and stored is None:  # it never began, so nothing is lost
+            return False
+        raise UsageError(f"{folder} holds another run (it differs in {', '.join(changed)}): choose another folder.")
+    if not record.get("finished") and stored and stored.get("run") not in (None, record.get("run", stored.get("run"))):
+        raise UsageError(f"{folder / checkpoint.FILE} belongs to another run: delete it to start this one afresh.")
     return bool(record.get("finished"))
+
+
+@contextmanager
+def _own_folder(folder: Path) -> Iterator[None]:
+    """Locks the folder. A mistake that shows only once training starts leaves no run behind to block the next try."""
+    ours = [folder / name for name in (run_folder.RECORD, run_folder.WEIGHTS, _LOGS, _LOCK)]
+    new_files = [path for path in ours if not path.exists()]
+    new_folders = [path for path in (folder, *folder.parents) if not path.exists()]
+    folder.mkdir(parents=True, exist_ok=True)
+    try:
+        with FileLock(folder / _LOCK, timeout=0):
+            yield
+    except Timeout:
+        raise UsageError(f"Another process is training in {folder}: wait for it, or choose another folder.") from None
+    except UsageError:
+        if not (folder / checkpoint.FILE).exists():
+            for path in new_files:
+                shutil.rmtree(path) if path.is_dir() else path.unlink(missing_ok=True)
+            with suppress(OSError):
+                for path in new_folders:
+                    path.rmdir()
+        raise
+
+
+def _resume(settings: Settings, folder: Path, device: str) -> Training | None:
+    if checkpoint.about(folder) is None:
+        return None
+    training: Training | None = checkpoint.restore(folder, get_device(check_device(device)))
+    if training is not None:
+        return training
+    training, record = build_from(settings, device, folder, as_a_start=False), run_folder.read_record(folder)[1]
+    salvage.carry_over(folder, training)
+    steps = training.model.num_timesteps = record["steps_done"]
+    training.curve.go_on_from(record["curve"], steps)
+    training.cpu_seconds = record.get("cpu_seconds", 0.0)
+    training.notes = {"restarted_at": [*record.get("restarted_at", []), steps]}
+    print(
+        f"The code has changed since the checkpoint in {folder} was written. The run goes on from its weights, "
+        f"optimiser and replay at step {steps:,}, with new episodes, wrappers and callbacks.",
+        file=sys.stderr,
+    )
+    return training
 
 
 def _run(training: Training, folder: Path, progress_bar: bool, checkpoint_seconds: float) -> None:
     settings, model = training.settings, training.model
-    model.set_logger(configure(str(folder / "tensorboard"), ["tensorboard"]))
+    model.set_logger(configure(str(folder / _LOGS), ["tensorboard"]))
     training.save(folder, finished=False)
     gc.freeze()  # or the collector keeps walking through all that torch has imported
     bar = tqdm(total=settings.steps, initial=model.num_timesteps, unit="step", mininterval=1, disable=not progress_bar)
     keeper = _Keeper(training, folder, bar, checkpoint_seconds)
     with bar, _first_interrupt_calls(keeper.stop_soon):
-        callbacks = [training.answerer, training.curve, keeper]
+        callbacks = [training.answerer, *training.callbacks, training.curve, keeper]
         try:
             model.learn(
                 settings.steps - model.num_timesteps,
                 callback=[callback for callback in callbacks if callback is not None],
-                log_interval=100 if isinstance(model, WordDQN | Cloning) else 1,
+                log_interval=1 if isinstance(model, OnPolicyAlgorithm) else 100,  # rollouts, or else episodes
                 reset_num_timesteps=False,
             )
-            if isinstance(model, WordDQN):
-                choose_temperature(model, settings)
+            if hasattr(model, "temperature"):
+                choose_temperature(model, settings, training.scoring_wrappers)
         except KeyboardInterrupt:
             training.save(folder, finished=False)
             raise
@@ -150,15 +247,15 @@ def _first_interrupt_calls(action: Callable[[], None]) -> Iterator[None]:
         signal.signal(signal.SIGINT, usual)
 
 
-def choose_temperature(model: WordDQN, settings: Settings) -> None:
+def choose_temperature(model: Any, settings: Settings, wrappers: Sequence[Component] = ()) -> None:
     """Give sampled play the temperature that does best on validation."""
+    arguments = games.scoring_arguments({"split": "valid", **settings.held_out_arguments()}, wrappers)
 
-    def success_at(temperature: float) -> float:
+    def score_at(temperature: float) -> float:
         model.temperature = temperature
-        scores = score(model, settings.env, deterministic=False, split="valid", **settings.held_out_arguments())
-        return scores["success"]
+        return main_score(score(model, settings.env, deterministic=False, **arguments))
 
-    model.temperature = max(TEMPERATURES, key=success_at)
+    model.temperature = max(TEMPERATURES, key=score_at)
 
 
 class _Keeper(BaseCallback):
@@ -187,6 +284,7 @@ class _Keeper(BaseCallback):
         training.episodes += int(self.locals["dones"].sum())
         training.cpu_seconds = self._cpu_offset + time.process_time()
         if training.curve.rows:
-            self._bar.set_postfix_str(f"validation {training.curve.rows[-1]['success']:.3f}", refresh=False)
+            latest = training.curve.rows[-len(training.curve.sets)]
+            self._bar.set_postfix_str(f"validation {main_score(latest):.3f}", refresh=False)
         self._bar.update(min(self.num_timesteps, training.settings.steps) - self._bar.n)
         return training.settings.episodes is None or training.episodes < training.settings.episodes

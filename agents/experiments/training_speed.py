@@ -3,6 +3,7 @@
 import time
 from typing import Any, NamedTuple
 
+from .devices import one_thread
 from .presets import settings_for
 from .training import build
 
@@ -21,6 +22,7 @@ CASES = {
 }
 
 
+@one_thread()
 def steps_per_cpu_second(case: Case, preset: str, seconds: float) -> float:
     """Both presets train REINFORCE on one thread. Compiling and the first updates are not timed."""
     arguments = case.arguments | ({"backend": "textworld", "games": _POOL} if preset == "paper" else {})

@@ -74,7 +74,7 @@ def test_a_run_that_was_cut_off_ends_as_an_unbroken_one(env_id, agent, options, 
         patch.setattr(checkpoint, "store", store_and_die)
         with pytest.raises(MemoryError):
             training.train(settings, tmp_path / "broken", checkpoint_seconds=0)
-    monkeypatch.setattr(training, "build", lambda *_: training.Training(*[None] * 4))  # no fresh start
+    monkeypatch.setattr(training, "build", None)  # no fresh start
     training.train(settings, tmp_path / "broken")
     whole, broken = (load_file(tmp_path / name / run_folder.WEIGHTS) for name in ("whole", "broken"))
     assert all((whole[name] == broken[name]).all() for name in whole)
@@ -119,7 +119,7 @@ def name_foreign_code(folder):
         (lambda folder: (folder / "run.json").write_text('{"format": 1, "sett'), "run.json is missing, damaged"),
         (lambda folder: (folder / "run.json").write_text("[]"), "run.json is missing, damaged"),
         (lambda folder: (folder / "weights.safetensors").write_bytes(b"\0" * 99), "weights.safetensors is missing"),
-        (edit_record(format=99), "format=99 is not valid: choose from 1"),
+        (edit_record(format=99), "format=99 is not valid: choose from 1, 2"),
         (edit_record(vocabulary="feedface"), "vocabulary feedface, but TW/CoinCollector-v0 has"),
         (name_foreign_code, "names the class 'os:system'"),
     ],
