@@ -8,7 +8,6 @@ import sys
 from functools import partialmethod
 from pathlib import Path
 
-import dask
 import pytest
 from stable_baselines3.common.base_class import BaseAlgorithm
 
@@ -103,15 +102,12 @@ def test_the_slurm_snippet(tmp_path, monkeypatch, own_games):
     )
     (snippet,) = (each for each in blocks(ROOT / "docs/benchmark.md", "python") if "dask_jobqueue" in each)
     on_loopback = {
-        "jobqueue.slurm.scheduler-options": {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"},
-        "jobqueue.slurm.worker-extra-args": [
-            "--host",
-            "127.0.0.1",
-            "--no-dashboard",
-            "--dashboard-address=127.0.0.1:0",
-        ],
+        'scheduler_options={"': 'scheduler_options={"host": "127.0.0.1", "',
+        '"--no-dashboard"': '"--no-dashboard", "--host", "127.0.0.1", "--dashboard-address=127.0.0.1:0"',
     }
-    with dask.config.set(on_loopback):
-        exec(re.sub(r"(cores|processes|jobs)=\d+", r"\1=1", snippet).replace("coin-paper", "tiny.toml"), {})
-    assert "Start worker at" in (tmp_path / "job.log").read_text()
+    for old, new in on_loopback.items():
+        assert old in snippet
+        snippet = snippet.replace(old, new)
+    exec(re.sub(r"(cores|processes|jobs)=\d+", r"\1=1", snippet).replace("coin-paper", "tiny.toml"), {})
+    assert re.search(r"Start worker at: +tls://127\.0\.0\.1", (tmp_path / "job.log").read_text())
     assert len((tmp_path / "runs/coin/scores.csv").read_text().splitlines()) == 2
