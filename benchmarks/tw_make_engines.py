@@ -5,6 +5,7 @@ its stored walkthrough, by the oracle with detours, and at random with every ver
 Last it measures how long a cached cooking game takes to load, and the memory over 10,000 resets.
 """
 
+import gc
 import json
 import random
 import sys
@@ -103,6 +104,7 @@ def compare(folder):
 def loading_and_memory():
     env = gym.make("TW/Cooking-v0", level=4, games=100).unwrapped
     env.pool.make_all()
+    gc.freeze()  # or a collection would go through all that TextWorld has left behind
     times = []
     for game in range(env.games):
         started = time.process_time()

@@ -203,6 +203,16 @@ def test_the_vocabulary_stays_as_released_unless_it_lacks_a_word_and_then_keeps_
     assert ("149" in released.ids, "149" in grown.ids) == (False, True)
 
 
+def test_a_top_score_above_ten_does_not_change_the_vocabulary(tmp_path):
+    """Points are reported in words, but eleven of them are never gained at once."""
+    beside = copy_of("kitchen", tmp_path).with_suffix(".json")
+    data = json.loads(beside.read_text())
+    beside.write_text(json.dumps(data | {"quests": data["quests"] * 3}))
+    env = make(GAME, files=tmp_path)
+    assert env.max_score > 10
+    assert env.vocabulary == tw_envs.released_vocabulary(tmp_path)
+
+
 def test_a_game_with_other_rules_goes_to_the_interpreter_which_says_why(tmp_path, caplog):
     copy_of("coin", tmp_path, "a")
     beside = copy_of("coin", tmp_path, "b").with_suffix(".json")

@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterable
 from functools import cache
 from importlib import resources
+from itertools import combinations_with_replacement
 
 from ..engines.tw_make.loading import Json, objective_of
 from ..engines.tw_make.wording import in_words
@@ -12,11 +13,11 @@ from ..text.grammar import house_rules, textworld_folder
 from ..text.tokenizer import tokenize
 
 MOST_TURNS = 1_000  # that the closing line can count in known words
-_MOST_SCORES = 2_000
+_MOST_SCORES, _MOST_REWARDS, _MOST_AT_ONCE = 2_000, 30, 3  # beyond these, a missed word gives a warning
 _MARKUP, _SAYING = re.compile(r"\[[^]]*\]"), re.compile(r'\bsay\s+"([^"]*)"')
 _REFUSALS = """
 You're carrying too many things already. You still miss something. Something still needs to be cooked or cut.
-You drink, slice, dice, chop. turn(s). You can't go that way. That's already open. That doesn't seem to fit the lock.
+You drink, slice, dice, chop. turn(s). thousand You can't go that way. That's already open. That doesn't seem to fit the lock.
 """
 
 
@@ -42,12 +43,14 @@ def own_words(data: Json) -> set[str]:
     texts = [objective_of(data), *_SAYING.findall(data["KB"]["logic"])]
     texts += [info.get(key) or "" for _, info in data["infos"] for key in ("name", "desc", "indefinite", "definite")]
     texts = [_MARKUP.sub(" ", text) for text in texts]
-    scores = {0}  # any sum of rewards may be the score, or what one turn adds to it
+    scores = {0}  # any sum of rewards may be the score
     for quest in data["quests"]:
         for _ in range(MOST_TURNS if quest.get("repeatable") else 1):
             if quest["win_events"] and len(scores) < _MOST_SCORES:
                 scores |= {score + int(quest["reward"]) for score in scores}
-    texts += [f"{score} {in_words(score)}" for score in scores]
+    rewards = sorted({0, *(int(quest["reward"]) for quest in data["quests"])})[:_MOST_REWARDS]
+    gains = map(sum, combinations_with_replacement(rewards, _MOST_AT_ONCE))  # which a turn reports in words
+    texts += [*map(str, scores), *(in_words(gain) for gain in gains if gain in scores)]
     texts += [str(sum(quest["reward"] for quest in data["quests"]))]
     return {word for text in texts for word in tokenize(text)}
 
