@@ -163,13 +163,19 @@ class TwMakeEnv(ChoiceEnv):
         """With no command, the turn was idle."""
         engine = self._interpreter or self.engine
         assert engine
-        turn = self.turn = engine.turn
+        turn = engine.turn
+        has_same_commands = bool(self._history) and turn.commands is self.turn.commands
+        self.turn = turn
         if self.engine and self._trail[-1:] != [self.engine.state.room]:
             self._trail.append(self.engine.state.room)
         room, feedback = self._pack(turn.description), self._pack(self._readable(turn)) if command else ""
         text = f"{self._pack(command)}{SEPARATOR}{room}{self._pack(turn.inventory)}{SEPARATOR}"
         self.text = self._clip(text if feedback == room else text + feedback, "text_length", self.lengths["text"])
-        commands, length = self.choose_commands(turn.commands), self.action_space.command_length
+        if not has_same_commands:
+            self._offer(self.choose_commands(turn.commands))
+
+    def _offer(self, commands: list[str]) -> None:
+        length = self.action_space.command_length
         packed = list(map(self._pack_piece, commands))
         if max(map(len, packed), default=0) > length or _UNKNOWN in "".join(packed):
             packed = [self._pack(each, "command_length", length) for each in commands]

@@ -13,7 +13,8 @@ from ..text.grammar import house_rules, textworld_folder
 from ..text.tokenizer import tokenize
 
 MOST_TURNS = 1_000  # that the closing line can count in known words
-_MOST_SCORES, _MOST_REWARDS, _MOST_AT_ONCE = 2_000, 30, 3  # beyond these, a missed word gives a warning
+# Beyond these a word may be missed, which gives a warning in play.
+_MOST_SCORES, _MOST_REWARDS, _MOST_AT_ONCE = 2_000, 30, 3
 _MARKUP, _SAYING = re.compile(r"\[[^]]*\]"), re.compile(r'\bsay\s+"([^"]*)"')
 _REFUSALS = """
 You're carrying too many things already. You still miss something. Something still needs to be cooked or cut.

@@ -28,15 +28,20 @@ class NativeEngine:
 
     def __init__(self, game: Game) -> None:
         self.state = State(game)
-        self._show("")
+        self._show("", describe_room(self.state))
 
     def play(self, command: str) -> None:
         """Play one of the admissible commands."""
         action = Action(*self.actions[command])
-        self.act(action, "" if self.state.game.confusable.isdisjoint(action) else self._clarification(action))
-
-    def act(self, action: Action, preface: str = "") -> None:
-        self._show(preface + perform(self.state, action) + end_turn(self.state))
+        state = self.state
+        preface = "" if state.game.confusable.isdisjoint(action) else self._clarification(action)
+        reply = self.turn.description if action.verb == "look" else perform(state, action)
+        has_changed = bool(state.changed)
+        feedback = preface + reply + end_turn(state)
+        if has_changed:
+            self._show(feedback, reply if action.verb == "go" else describe_room(state))
+        else:
+            self.turn = Turn(feedback, *self.turn[1:])
 
     def _clarification(self, action: Action) -> str:
         """The compiled game parses even its own commands, and says what it chose where a name fits two things."""
@@ -46,12 +51,11 @@ class NativeEngine:
             matches[0] = [thing for thing in matches[0] if self.state.places[thing] == action.second]
         return clarification(self.state, matches, things, PREPOSITIONS.get(action.verb, "with"))
 
-    def _show(self, feedback: str) -> None:
+    def _show(self, feedback: str, description: str) -> None:
         state = self.state
         self.actions = admissible_commands(state)
         commands = sorted(self.actions)
         if state.lost:  # the compiled game stops before it tells TextWorld of the room, the inventory or the score
             self.turn: Turn = self.turn._replace(feedback=feedback, commands=commands, lost=True)
         else:
-            description, inventory = describe_room(state), describe_inventory(state)
-            self.turn = Turn(feedback, description, inventory, commands, state.score, state.won, False)
+            self.turn = Turn(feedback, description, describe_inventory(state), commands, state.score, state.won, False)

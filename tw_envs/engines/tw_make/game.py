@@ -82,7 +82,7 @@ class Choice(NamedTuple):
 Template = tuple[str | Listing | Naming | Choice, ...]
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, slots=True, eq=False)
 class Thing:
     kind: str
     name: str
@@ -128,6 +128,7 @@ class Game:
     keys: Mapping[str, str]  # for each lock that has one
     recipe: Recipe | None
     quests: tuple[Quest, ...]
+    concerned: Mapping[str, frozenset[int]]  # for a thing or the player, the quests whose events speak of it
     required_quests: frozenset[int]  # finishing these wins the game
     max_score: int
     capacity: int  # how many things the player can carry

@@ -82,6 +82,7 @@ def load_game(data: Json, edition: Edition | None = Edition.CURRENT) -> Game:
     slots = [traits[slot] for slot, kind in kinds.items() if kind == "slot"]
     rooms = _rooms({room: info for room, info in infos.items() if kinds[room] == "r"}, things, facts, traits)
     ways = (room.exits.get(side) for room in rooms.values() for side in ("west", "south", "north", "east"))
+    quests = tuple(_quest(quest, facts) for quest in data["quests"])
     # Inform keeps things in the order in which the facts first mention them.
     mentioned = list(dict.fromkeys(fact["arguments"][0]["name"] for fact in data["world"]))
     game = Game(
@@ -94,7 +95,8 @@ def load_game(data: Json, edition: Edition | None = Edition.CURRENT) -> Game:
         confusable=confusable(things),
         keys=keys,
         recipe=_recipe(mentioned, facts, traits) if logic.cooking else None,
-        quests=tuple(_quest(quest, facts) for quest in data["quests"]),
+        quests=quests,
+        concerned=_concerned(quests),
         required_quests=frozenset(
             index for index, quest in enumerate(data["quests"]) if quest["win_events"] and not quest.get("optional")
         ),
@@ -197,6 +199,15 @@ def _quest(quest: Json, facts: Facts) -> Quest:
     _expect(isinstance(quest["reward"], int), f"has the reward {quest['reward']!r}")
     win, fail = (tuple(_event(event, facts) for event in quest[key]) for key in ("win_events", "fail_events"))
     return Quest(win, fail, quest["reward"])
+
+
+def _concerned(quests: tuple[Quest, ...]) -> dict[str, frozenset[int]]:
+    concerned = defaultdict(set)
+    for index, quest in enumerate(quests):
+        for event in (*quest.win_events, *quest.fail_events):
+            for fact in event:
+                concerned[fact.subject].add(index)
+    return {subject: frozenset(indices) for subject, indices in concerned.items()}
 
 
 def _event(event: Json, facts: Facts) -> Event:

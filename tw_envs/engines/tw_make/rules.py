@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from functools import partial
 
-from .game import CONTAINERS, COOKED_BY, CUT_BY, DOOR, INVENTORY, NOWHERE, PLAYER, Action
+from .game import CONTAINERS, COOKED_BY, CUT_BY, DOOR, INVENTORY, NOWHERE, Action
 from .refusals import refusal
 from .state import State
 from .wording import describe_inventory, describe_room, filled_in, full_name, listed, the
@@ -15,7 +15,7 @@ def perform(state: State, action: Action) -> str:
 
 
 def _go(state: State, direction: str) -> str:
-    state.places[PLAYER] = state.game.rooms[state.room].exits[direction].room
+    state.enter(state.game.rooms[state.room].exits[direction].room)
     return describe_room(state)
 
 

@@ -9,14 +9,15 @@ def end_turn(state: State) -> str:
     """Returns what the game prints after the action's reply."""
     state.turns += 1
     quests, before, holds = state.game.quests, state.score, state.holds
-    for index, quest in enumerate(quests):
-        if index not in state.finished:
-            if any(map(holds, quest.fail_events)):
-                state.lost = True
-                return _ending(state, "You lost!", state.turns)
-            if any(map(holds, quest.win_events)):
-                state.score += quest.reward
-                state.finished |= {index}
+    concerned = {index for subject in state.changed for index in state.game.concerned.get(subject, ())}
+    state.changed = ()
+    for index in sorted(concerned - state.finished):  # no event of the others can have come about
+        if any(map(holds, quests[index].fail_events)):
+            state.lost = True
+            return _ending(state, "You lost!", state.turns)
+        if any(map(holds, quests[index].win_events)):
+            state.score += quests[index].reward
+            state.finished |= {index}
     text = _score_notice(state.score - before)
     required = state.game.required_quests
     if required and required <= state.finished:

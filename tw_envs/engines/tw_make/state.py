@@ -6,8 +6,6 @@ from .game import COOKED_BY, CUT_BY, DOOR, INVENTORY, NOWHERE, PLAYER, SUPPORTER
 
 
 class State:
-    __slots__ = ("contents", "finished", "game", "lost", "places", "score", "traits", "turns", "used_slots", "won")
-
     def __init__(self, game: Game) -> None:
         self.game = game
         self.contents = dict(game.contents)  # in the order that Inform lists them: the last to arrive comes first
@@ -18,13 +16,13 @@ class State:
         # TextWorld's own count, which decides the commands on offer. It is too low in a game that starts overfull.
         self.used_slots = game.used_slots
         self.finished: frozenset[int] = frozenset()  # quests
+        self.changed: tuple[str, ...] = ()  # the things, or the player, that this turn has moved or altered
         self.score, self.turns = 0, 0
         self.won = self.lost = False
 
     def copy(self) -> Self:
         twin = object.__new__(type(self))
-        for name in self.__slots__:
-            setattr(twin, name, getattr(self, name))
+        vars(twin).update(vars(self))
         twin.contents, twin.places, twin.traits = dict(self.contents), dict(self.places), dict(self.traits)
         return twin
 
@@ -42,10 +40,16 @@ class State:
         if place:
             self.contents[place] = (thing, *self.contents[place])
         self.places[thing] = place
+        self.changed += (thing,)
+
+    def enter(self, room: str) -> None:
+        self.places[PLAYER] = room
+        self.changed += (PLAYER,)
 
     def change(self, thing: str, lose: str, gain: str) -> None:
         """Take away and add traits, each given as words with spaces between."""
         self.traits[thing] = self.traits[thing].difference(lose.split()).union(gain.split())
+        self.changed += (thing,)
 
     def holds(self, event: Event) -> bool:
         for name, subject, place in event:

@@ -2,8 +2,9 @@
 
 import re
 from collections.abc import Sequence
+from functools import lru_cache
 
-from .game import DOOR, FOODS, PORTABLES, Choice, Edition, Listing, Template
+from .game import COOKED_BY, CUT_BY, DOOR, PORTABLES, Choice, Edition, Listing, Template, Thing
 from .state import State
 
 _ONES = (
@@ -11,6 +12,7 @@ _ONES = (
     "seventeen eighteen nineteen"
 ).split()
 _TENS = "twenty thirty forty fifty sixty seventy eighty ninety".split()
+_COOKED, _CUT = frozenset(COOKED_BY.values()), frozenset(CUT_BY.values())
 _PARAGRAPH_BREAK = re.compile(r"\n\n\s*")
 
 
@@ -22,24 +24,21 @@ def the(state: State, thing: str) -> str:
 
 def full_name(state: State, thing: str) -> str:
     """A thing as descriptions name it: food with its cut and its cooking."""
-    described, traits = state.game.things[thing], state.traits[thing]
-    if described.kind not in FOODS or not state.game.logic.cooking:
-        return described.name
-    cutting, cooking = state.cutting_of(thing), state.cooking_of(thing)
-    name = described.name
-    if "burned" in traits:
-        name = f"burned {name}"
-    elif cooking != "raw" or "needs_cooking" in traits:
-        name = f"{cooking} {name}"
-    return name if cutting == "uncut" else f"{cutting} {name}"
+    return _named(state.game.things[thing], state.traits[thing])[0]
 
 
 def listed(state: State, things: Sequence[str]) -> str:
-    names = []
-    for thing in things:
-        name = full_name(state, thing)
-        names.append(f"{state.game.things[thing].article or ('an' if name[0] in 'aeiouAEIOU' else 'a')} {name}")
+    described, traits = state.game.things, state.traits
+    names = [_named(described[thing], traits[thing])[1] for thing in things]
     return f"{', '.join(names[:-1])} and {names[-1]}" if len(names) > 1 else names[0] if names else "nothing"
+
+
+@lru_cache(maxsize=4096)
+def _named(thing: Thing, traits: frozenset[str]) -> tuple[str, str]:
+    """The full name, without and with its article."""
+    cooking = ["burned"] if "burned" in traits else ["raw"] if "needs_cooking" in traits else traits & _COOKED
+    name = " ".join([*traits & _CUT, *cooking, thing.name])
+    return name, f"{thing.article or ('an' if name[0] in 'aeiouAEIOU' else 'a')} {name}"
 
 
 def filled_in(state: State, template: Template) -> str:
