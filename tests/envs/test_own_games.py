@@ -253,6 +253,29 @@ def test_held_out_files_make_the_splits(tmp_path):
         gym.make(GAME, files=tmp_path, test_files=tmp_path)
 
 
+def test_the_metadata_files_of_macos_are_no_games(tmp_path):
+    story = copy_of("coin", tmp_path)
+    (tmp_path / "._coin.z8").write_bytes(b"\0\5\x16\7")
+    assert make(GAME, files=tmp_path).files == [story]
+
+
+def test_a_game_that_cannot_be_won_has_a_ceiling_of_zero_and_no_demonstrations(tmp_path):
+    beside = copy_of("coin", tmp_path).with_suffix(".json")
+    beside.write_text(json.dumps(json.loads(beside.read_text()) | {"quests": []}))
+    assert tw_envs.references(GAME, files=tmp_path, max_steps=5) == {"random": 0, "ceiling": 0}
+    with pytest.raises(tw_envs.UsageError, match=r"coin\.z8 has no oracle: The oracle finds no way"):
+        make(GAME, files=tmp_path).demonstrations()
+
+
+def test_one_command_trains_on_a_folder_and_scores_the_held_out_games(tmp_path, capsys):
+    games = {name: str(copy_of(name, tmp_path / "games")) for name in ("kitchen", "gata", "overfull")}
+    options = ["--files", str(tmp_path / "games"), "--valid-files", games["gata"], "--test-files", games["overfull"]]
+    with warnings.catch_warnings():
+        warnings.filterwarnings("error", ".*vocabulary lacks")
+        main(["train", GAME, *options, "--max-steps", "5", "--steps", "64", "--out", str(tmp_path / "run")])
+    assert re.search(r"(?is)validation.*test", capsys.readouterr().out)
+
+
 def test_demonstrations_and_pictures():
     env = make(GAME, files=[game_file("simple"), game_file("treasure")], render_mode="rgb_array")
     assert [episode["reward"].sum() for episode in env.demonstrations()] == [7, 1]

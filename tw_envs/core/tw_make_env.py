@@ -114,11 +114,16 @@ class TwMakeEnv(ChoiceEnv):
 
     def oracle_action(self) -> Action:
         """The next action of an expert who knows the game, and who plans anew after a detour."""
-        plan = self._winning_plan()
-        if not plan and not self._history:
+        if not self._winning_plan() and not self._history:
             raise UsageError(f"{self.title(self.game)} has no oracle: {self.oracle_obstacle()}")
-        wanted = (command for command in (*plan[:1], "inventory", *self.commands) if command in self.commands)
-        return np.int64(self.commands.index(next(wanted)))
+        return self.ceiling_action()
+
+    def ceiling_action(self) -> Action:
+        """The oracle's action, or a harmless one where it finds no way."""
+        wanted = (*self._winning_plan()[:1], "inventory", "look", *self.commands)
+        return next(
+            (np.int64(self.commands.index(each)) for each in wanted if each in self.commands), self.idle_action()
+        )
 
     def oracle_obstacle(self) -> str | None:
         """Why the oracle can no longer win, or None if it can."""

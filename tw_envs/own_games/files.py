@@ -46,7 +46,8 @@ def find_games(files: Files | None, argument: str = "files") -> list[Path]:
             found = [path]
         else:
             matches = path.iterdir() if path.is_dir() else map(Path, glob.glob(str(path), recursive=True))
-            found = sorted(match for match in matches if match.suffix == ".z8")
+            # An archive from macOS has a `._game.z8` of metadata beside each game.
+            found = sorted(match for match in matches if match.suffix == ".z8" and not match.name.startswith("._"))
         if not found:
             raise FileNotFoundError(
                 f"{os.fspath(entry)!r} has no .z8 game: make one with `tw-make ... --output game.z8`."

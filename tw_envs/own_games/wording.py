@@ -18,7 +18,8 @@ _MOST_SCORES, _MOST_REWARDS, _MOST_AT_ONCE = 2_000, 30, 3
 _MARKUP, _SAYING = re.compile(r"\[[^]]*\]"), re.compile(r'\bsay\s+"([^"]*)"')
 _REFUSALS = """
 You're carrying too many things already. You still miss something. Something still needs to be cooked or cut.
-You drink, slice, dice, chop. turn(s). thousand You can't go that way. That's already open. That doesn't seem to fit the lock.
+You drink, slice, dice, chop. turn(s). You can't go that way.
+That's already open. That doesn't seem to fit the lock.
 """
 
 
@@ -65,7 +66,7 @@ def challenge_words() -> frozenset[str]:
         docstrings = {node.value for node in ast.walk(tree) if isinstance(node, ast.Expr)}
         constants = (node for node in ast.walk(tree) if isinstance(node, ast.Constant) and node not in docstrings)
         texts += [node.value for node in constants if isinstance(node.value, str)]
-    numbers = [*map(in_words, range(101)), *map(str, range(MOST_TURNS + 2))]
+    numbers = [*map(in_words, [*range(101), 1000]), *map(str, range(MOST_TURNS + 2))]
     # Two openings speak of rooms in the plural, as in "You've seen better pantrys".
     rooms = [text for text in texts if text.isalpha()]
     rooms += [name for symbol, names in house_rules().items() if "_(r)" in symbol for name in names]

@@ -26,6 +26,8 @@ class Turn(NamedTuple):
 class NativeEngine:
     """One episode of a game. `turn` is the latest."""
 
+    turn: Turn
+
     def __init__(self, game: Game) -> None:
         self.state = State(game)
         self._show("", describe_room(self.state))
@@ -56,6 +58,6 @@ class NativeEngine:
         self.actions = admissible_commands(state)
         commands = sorted(self.actions)
         if state.lost:  # the compiled game stops before it tells TextWorld of the room, the inventory or the score
-            self.turn: Turn = self.turn._replace(feedback=feedback, commands=commands, lost=True)
+            self.turn = self.turn._replace(feedback=feedback, commands=commands, lost=True)
         else:
             self.turn = Turn(feedback, description, describe_inventory(state), commands, state.score, state.won, False)
