@@ -6,6 +6,7 @@ from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
 
+from ..common.extras import MissingModuleError
 from .vocabulary import Packed, Vocabulary
 
 # Placeholders that an expansion keeps, as private-use characters that no token id reaches.
@@ -45,7 +46,7 @@ def textworld_folder() -> Path:
     """Where TextWorld is installed. Importing it would take seconds."""
     spec = find_spec("textworld")
     if spec is None or spec.origin is None:
-        raise ModuleNotFoundError("The games are worded from TextWorld's grammar: pip install textworld")
+        raise MissingModuleError("The games are worded from TextWorld's grammar: pip install textworld")
     return Path(spec.origin).parent
 
 
