@@ -19,7 +19,15 @@ from tw_envs.core.world_env import WorldEnv
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 PROGRAMS = {"tw-envs": tw_envs.cli, "tw-agents": tw_agents.cli}
-SLOW_COMMANDS = ("benchmark", "speed", "compare-engines", "qait-statistics", "pick", "play")  # tested on their own
+SLOW_COMMANDS = (
+    "benchmark",
+    "speed",
+    "compare-engines",
+    "qait-statistics",
+    "qait-leaks",
+    "pick",
+    "play",
+)  # tested on their own
 
 
 def blocks(page, language):

@@ -10,7 +10,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Any, Literal, get_args, get_origin
 
-from .common.checks import check_value, describe, one_of
+from .common.checks import UsageError, check_value, describe, one_of
 from .common.tables import format_table, print_table
 from .registry import GAMES, game_info
 
@@ -60,7 +60,7 @@ def run(parser: argparse.ArgumentParser, argv: Sequence[str] | None) -> None:
         parser.error(f"unrecognized arguments: {' '.join(unknown)}")
     try:
         options.run(options)
-    except (ValueError, OSError, ModuleNotFoundError) as error:
+    except (UsageError, OSError) as error:
         parser.exit(2, f"{parser.prog}: error: {error}\n")
     except KeyboardInterrupt:
         print(file=sys.stderr)

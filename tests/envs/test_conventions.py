@@ -337,3 +337,13 @@ def test_a_refused_recording_leaves_nothing(tmp_path):
     with pytest.raises(SystemExit):
         main(["record", COIN, "--seed", "-1", "--out", str(tmp_path / "new/oracle.npz")])
     assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("bug", [ValueError, ModuleNotFoundError])
+def test_a_bug_of_ours_keeps_its_traceback(bug, monkeypatch):
+    def fail(env_id):
+        raise bug("not the user's fault")
+
+    monkeypatch.setattr("tw_envs.cli.default_arguments", fail)
+    with pytest.raises(bug, match="not the user's fault"):
+        main(["list"])
