@@ -19,15 +19,8 @@ from tw_envs.core.world_env import WorldEnv
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 PROGRAMS = {"tw-envs": tw_envs.cli, "tw-agents": tw_agents.cli}
-SLOW_COMMANDS = (
-    "benchmark",
-    "speed",
-    "compare-engines",
-    "qait-statistics",
-    "qait-leaks",
-    "pick",
-    "play",
-)  # tested on their own
+# These are tested on their own.
+SLOW_COMMANDS = ("benchmark", "speed", "compare-engines", "qait-statistics", "qait-leaks", "pick", "play")
 
 
 def blocks(page, language):

@@ -7,6 +7,7 @@ import random
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from typing import get_args
 
 import gymnasium as gym
 import minari
@@ -223,7 +224,8 @@ def test_any_argument_with_any_value_works_as_meant_or_is_refused_in_one_line(en
         env = tw_envs.env_maker(env_id, **arguments)()
         return env.reset(seed=0), env.step(env.oracle_action()), env.step_limit, env.games
 
-    for name in [*tw_envs.default_arguments(env_id).keys() - {"render_mode"}, "max_episode_steps"]:
+    types = {name: each.annotation for name, each in tw_envs.game_info(env_id).parameters.items()}
+    for name in [*types.keys() - {"render_mode"}, "max_episode_steps"]:
         for value in ILL_TYPED:
             try:
                 played, refusal = first_steps(**{name: value}), None
@@ -232,8 +234,9 @@ def test_any_argument_with_any_value_works_as_meant_or_is_refused_in_one_line(en
             if refusal:
                 assert (refusal.partition("=")[0], refusal.count("\n")) == (name, 0)
             elif value is not None:
-                assert not isinstance(value, bool | np.bool_)
-                meant = float(value) if name == "bonus" else int(value)
+                is_flag = bool in get_args(types.get(name))
+                assert is_flag or not isinstance(value, bool | np.bool_)
+                meant = bool(value) if is_flag else float(value) if name == "bonus" else int(value)
                 assert float(meant) == float(value)
                 assert_same(played, first_steps(**{name: meant}))
 

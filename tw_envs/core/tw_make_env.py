@@ -1,4 +1,4 @@
-"""What `TW/Game-v0` and `TW/Cooking-v0` share: they play the games of `tw-make`, on either engine."""
+"""The base of the envs that play the games of `tw-make`, on either engine."""
 
 import re
 import warnings
