@@ -5,7 +5,6 @@ import pickle
 import re
 import sys
 from collections import defaultdict
-from graphlib import TopologicalSorter
 from importlib import import_module
 from importlib.util import resolve_name
 from pathlib import Path
@@ -18,6 +17,8 @@ from tw_envs.common.aliases import alias_modules
 ROOT = Path(__file__).parents[1]
 ORDER = ["common", "text", "world", "engines", "core", "vector", "wrappers", "registry", "coin qait quests own_games"]
 ORDER += ["cooking", "evaluation datasets", "diagnostics", "command_line", "cli"]
+AGENTS_ORDER = ["files buffers", "networks", "policies", "algorithms", "expectations qait", "wrappers", "evaluation"]
+AGENTS_ORDER += ["experiments", "benchmark", "cli"]
 
 
 def imports_between_parts(folder, package):
@@ -43,11 +44,11 @@ def test_each_part_of_the_games_imports_only_from_those_above_it():
     assert upward == {("core", "datasets")}  # `env.demonstrations()` fetches the recorder when it is called
 
 
-def test_no_two_parts_of_the_agents_import_each_other():
+def test_each_part_of_the_agents_imports_only_from_those_above_it():
     inside = imports_between_parts("agents", "tw_agents")[0]
     inside["policies"] -= {"expectations"}  # a policy fetches that loss when it is given the released argument
-    order = list(TopologicalSorter(inside).static_order())
-    assert order.index("networks") < order.index("benchmark")
+    rank = {part: index for index, row in enumerate(AGENTS_ORDER) for part in row.split()}
+    assert {(part, used) for part in inside for used in inside[part] if rank[used] >= rank[part]} == set()
 
 
 def test_the_games_know_nothing_of_the_agents_and_the_agents_nothing_of_the_games_insides():

@@ -1,5 +1,6 @@
-"""What users wrote against release 0.1.0 and stored with it. That release made every file that is read here."""
+"""What users wrote against release 0.1.0 and stored with it. That release made the files of format 1."""
 
+import csv
 import inspect
 import json
 import shutil
@@ -14,6 +15,7 @@ from predictions import predictions
 
 import tw_agents
 import tw_envs
+from tw_agents.cli import main
 from tw_agents.experiments import run_folder, training
 
 STORED = Path(__file__).parent / "stored/format-1"  # never rewrite these: add a folder for a new format
@@ -74,6 +76,20 @@ def test_an_unfinished_run_goes_on(name, tmp_path):
     assert (before["finished"], after["finished"]) == (False, True)
     assert 0 < before["steps_done"] < settings.steps <= after["steps_done"] < settings.steps + before["steps_done"]
     assert after["curve"][: len(before["curve"])] == before["curve"] != []
+
+
+def test_the_second_format_opens_reports_and_goes_on(tmp_path):
+    stored = shutil.copytree(STORED.with_name("format-2"), tmp_path / "stored")
+    (run,) = stored.glob("benchmark/runs/*")
+    assert_predicts_as(tw_agents.load(run), json.loads((stored / "predictions.json").read_text()))
+    main(["report", str(stored / "benchmark"), "--out", str(tmp_path)])
+    now, then = (
+        next(csv.DictReader((each / "scores.csv").read_text().splitlines())) for each in (tmp_path, run.parents[1])
+    )
+    assert then.items() <= now.items()
+    settings, before = run_folder.read_record(stored / "unfinished")
+    training.train(settings, stored / "unfinished")
+    assert run_folder.read_record(stored / "unfinished")[1]["restarted_at"] == [before["steps_done"]]
 
 
 @pytest.mark.parametrize("file", PREDICTED["specs"])

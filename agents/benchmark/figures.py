@@ -4,6 +4,7 @@ import io
 import re
 import textwrap
 from collections.abc import Iterator
+from contextlib import suppress
 from statistics import fmean
 from typing import Any, NamedTuple
 
@@ -22,7 +23,8 @@ from .results import game_arguments
 from .sets import Groups, arguments_in_words, games_of, references_for, sizes_in_words
 from .tables import published_for
 
-_WIDTH, _FONT, _MOST_PANELS, _MOST_COLUMNS = 3.3, 7, 40, 5
+_WIDTH, _MOST_HEIGHT = 3.3, 8.0  # in inches: a column, and what a page leaves for the panels
+_FONT, _MOST_COLUMNS, _MOST_PANELS = 7, 5, 45
 # Okabe and Ito's colours, in an order in which neighbours also differ in grey.
 _COLOURS = ("#000000", "#e69f00", "#0072b2", "#cc79a7", "#009e73", "#d55e00", "#56b4e9")
 _LINES, _MARKERS = ("-", (0, (4, 1.5)), (0, (4, 1, 1, 1)), (0, (1, 1))), "os^Dv"
@@ -43,6 +45,10 @@ class Drawing(NamedTuple):
     files: dict[str, bytes]  # by ending
 
 
+class _TooTallError(Exception):
+    pass
+
+
 class _Family(NamedTuple):
     """Tasks that differ in the size of their training pool alone."""
 
@@ -51,7 +57,7 @@ class _Family(NamedTuple):
 
 
 def draw_figures(folder: Folder, groups: Groups, lettering: Lettering) -> Iterator[Drawing]:
-    """Those that the suite has the data for."""
+    """Those that the suite has the data for, and that fit on a page."""
     if len({task for task, _ in groups}) > _MOST_PANELS:
         return
     artist = _Artist(folder, groups, lettering)
@@ -62,7 +68,8 @@ def draw_figures(folder: Folder, groups: Groups, lettering: Lettering) -> Iterat
         **{"pdf.fonttype": 42, "svg.hashsalt": "tw-envs"},  # publishers refuse Type 3 fonts; the salt fixes the ids
     }
     for name, draw in (("pool", artist.against_pool), ("level", artist.against_level), ("curves", artist.curves)):
-        with mpl.rc_context(style):  # type: ignore[arg-type]
+        drawing = None
+        with mpl.rc_context(style), suppress(_TooTallError):  # type: ignore[arg-type]
             drawn = draw()
             drawing = drawn and Drawing(f"figure-{name}", drawn[1], _files(drawn[0]))
         if drawing:
@@ -277,6 +284,8 @@ def _flow(count: int) -> tuple[Figure, list[Axes]]:
 def _panels(cells: list[tuple[int, int]], row_height: float) -> tuple[Figure, list[Axes]]:
     """Panels that share both axes. Only the outer ones have labels on their ticks."""
     rows, columns = (max(each) + 1 for each in zip(*cells, strict=True))
+    if rows * row_height > _MOST_HEIGHT:
+        raise _TooTallError
     figure = Figure(figsize=(_WIDTH, rows * row_height), layout="constrained")
     grid, places = figure.add_gridspec(rows, columns), list[Axes]()
     for row, column in cells:

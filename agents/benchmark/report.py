@@ -19,6 +19,7 @@ from .results import finished_results, write_scores
 from .sets import grouped, like_with_like
 from .tables import Table, make_tables
 
+_PICTURES = re.compile(r"curves-\d+\.png|figure-(pool|level|curves)\.(pdf|svg)")
 _HOW_TO_READ = (
     "Intervals are 95% percentile bootstrap intervals over training seeds, and one seed gives none. "
     "Published figures were measured on their authors' test sets; ours are regenerated."
@@ -62,6 +63,9 @@ def write_report(folder: Folder, out: Path) -> str:
     write_scores(folder, out)
     for name, content in files.items():
         write_atomically(out / name, content)
+    for file in out.iterdir():  # an earlier report's picture would pass for one of these results
+        if _PICTURES.fullmatch(file.name) and file.name not in files:
+            file.unlink()
     shown = (unfinished, tables[0].title, format_table(tables[0].header, tables[0].rows), tables[0].note)
     where = f"The curves are in {out / 'curves.png'}, and everything in {out / 'report.html'}."
     return "\n".join(filter(None, (*shown, lettering.note(), where)))

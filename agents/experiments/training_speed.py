@@ -1,6 +1,8 @@
 """Training speed: preset `fast` on the native engine, against preset `paper` on the TextWorld engine."""
 
 import time
+import tomllib
+from importlib import resources
 from typing import Any, NamedTuple
 
 from .devices import one_thread
@@ -16,10 +18,8 @@ class Case(NamedTuple):
     target: int
 
 
-CASES = {
-    "Coin Collector": Case("TW/CoinCollector-v0", {}, 20),
-    "QAit location, random maps": Case("TW/QAit-v0", {"map": "random"}, 40),
-}
+_TABLES = tomllib.loads(resources.files(__package__).joinpath("speed_cases.toml").read_text("utf-8"))
+CASES = {name: Case(**table) for name, table in _TABLES.items()}
 
 
 @one_thread()

@@ -328,6 +328,8 @@ def test_the_report_draws_the_figures_that_the_suite_has_data_for(tmp_path):
     drawing = (tmp_path / "out/figure-level.svg").read_text()
     assert all(part in drawing for part in ('width="237.6pt"', "ceiling", "random", "test level", "10 games"))
     assert "from the worst seed to the best" in (tmp_path / "out/report.md").read_text()
+    main(["report", str(ROOT / "tests/stored/format-1/benchmark"), "--out", str(tmp_path / "out")])
+    assert sorted(file.name for file in tmp_path.glob("out/figure-*")) == names[:2]
 
 
 def test_a_game_of_ones_own_enters_a_suite_and_its_report_imports_nothing(tmp_path, monkeypatch):
