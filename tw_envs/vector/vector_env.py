@@ -100,9 +100,13 @@ class BatchVectorEnv(VectorEnv[Observation, NDArray[Any], NDArray[Any]]):
         self.batch.close()
 
     def _start(self, indices: list[int], infos: Info, options: Info | None = None) -> None:
-        if indices:
-            self.batch.start(indices, options)
+        if not indices:
+            return
+        games = self.batch.start(indices, options)
+        if self.batch.informs_each_step:
             self._add_columns(infos, indices, self.batch.first_infos(indices))
+        else:
+            self._add_column(infos, np.array(indices), "game", games)
 
     def _keep_endings(self, infos: Info, indices: list[int], ended: Flags) -> None:
         observations: Any = self.batch.observe()
@@ -124,9 +128,11 @@ class BatchVectorEnv(VectorEnv[Observation, NDArray[Any], NDArray[Any]]):
             for index, row in zip(indices, rows, strict=True):
                 self._add_info(infos, row, index)
             return
+        where = np.array(indices)
         for key in keys:
-            if key not in infos:
-                infos[key] = np.zeros(self.num_envs, type(rows[0][key]))
-                infos[f"_{key}"] = np.zeros(self.num_envs, np.bool_)
-            infos[key][indices] = [row[key] for row in rows]
-            infos[f"_{key}"][indices] = True
+            self._add_column(infos, where, key, [row[key] for row in rows])
+
+    def _add_column(self, infos: Info, where: NDArray[np.intp], key: str, values: Sequence[float]) -> None:
+        if key not in infos:
+            infos[key], infos[f"_{key}"] = np.zeros(self.num_envs, type(values[0])), np.zeros(self.num_envs, np.bool_)
+        infos[key][where], infos[f"_{key}"][where] = values, True
