@@ -36,7 +36,7 @@ def confusable(things: Mapping[str, Thing]) -> frozenset[str]:
 def in_sight(state: State) -> list[str]:
     """In the order in which the parser comes upon them."""
     doors = {door for _, door in state.game.rooms[state.room].exits.values()}
-    things = [door for door in state.game.doors if door in doors]
+    things = [door for door in reversed(state.game.doors) if door in doors]
     for thing in state.contents[state.room]:
         things.append(thing)
         if thing in state.contents and state.shows_contents(thing):
