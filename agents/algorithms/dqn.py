@@ -81,7 +81,7 @@ class WordDQN(RecurrentLearner, OffPolicyAlgorithm):
         learning_starts: Whole = 1_000,
         batch_size: BatchSize = 64,
         gamma: Probability = 0.5,
-        train_freq: Count | tuple[Count, Literal["step", "episode"]] = 4,
+        train_freq: Repeats | tuple[Repeats, Literal["step", "episode"]] = 4,
         gradient_steps: Annotated[int, Between(-1, 1_000_000)] = 1,
         rewarded_share: Probability = 0.25,
         rewarded_by: Literal["step", "episode"] = "step",

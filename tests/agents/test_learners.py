@@ -1,12 +1,13 @@
 """Our learners and the stock ones: they learn, save and load, and keep their memory straight."""
 
+from dataclasses import replace
 from functools import partial
 
 import gymnasium as gym
 import numpy as np
 import pytest
 import torch as th
-from playing import COIN, QAIT, assert_same, make
+from playing import CHOICE, COIN, QAIT, assert_same, make
 from sb3_contrib import MaskablePPO, RecurrentPPO
 from stable_baselines3 import A2C, PPO
 from stable_baselines3.common.env_util import make_vec_env as stock_vec_env
@@ -21,7 +22,7 @@ from tw_agents.experiments.training import build
 SMALL = {"level": 2, "max_steps": 4}  # chance wins under a tenth of these
 EXTRACTOR = {"features_extractor_class": tw_agents.TextExtractor}
 MEMORY = {"memory": 16, "trail": True}
-ON_POLICY = {"n_steps": 8, "batch_size": 128, "learning_rate": 3e-3, "gamma": 0.7, "n_epochs": 2}
+ON_POLICY = {"n_steps": 8, "batch_size": 128, "learning_rate": 3e-3, "gamma": 0.7, "n_epochs": 2, "ent_coef": 0.05}
 Q = {"train_freq": 1, "learning_starts": 300, "learning_rate": 3e-3}
 LEARNERS = {
     "REINFORCE": partial(tw_agents.REINFORCE, "WordPolicy"),
@@ -59,22 +60,15 @@ def test_coin_collectors_published_agents_learn_to_take_the_coin(agent, learning
 
 
 @pytest.mark.parametrize("agent", ["reinforce", "dqn", "ddqn", "rainbow"])
-def test_qaits_published_agents_learn_to_go_through_the_open_exit(agent, learning_seed):
-    """One game, two steps: the only reward to be had is the novelty of the right first command."""
-    game = {"map": "random", "games": 1, "max_steps": 2, "bonus": 1.0, "reward": "answer"}
-    small = {"features_extractor_kwargs": {"features_dim": 16, "word_dim": 8, "letter_dim": 4, "blocks": 1}}
+def test_qaits_published_agents_learn_to_pick_the_winning_command(agent, learning_seed):
+    """One command of ten wins. In QAit it would be one of fifty, which a test's few steps find only by luck."""
+    small = {"features_extractor_kwargs": {"features_dim": 16, "word_dim": 8, "letter_dim": 4, "blocks": 0}}
     options = {"learning_rate": 3e-3, "policy_kwargs": small}
     if agent != "reinforce":
-        options |= {"learning_starts": 400, "batch_size": 16, "train_freq": 1, "rewarded_by": "step", "gamma": 0.1}
-    model = build(
-        settings_for(
-            QAIT, agent, "paper", env_arguments=game, options=options, answerer=None, n_envs=10, seed=learning_seed
-        )
-    ).model
-    model.learn(1500)
-    env = make(QAIT, **game)
-    rewards = [env.step(model.predict(env.reset(seed=seed)[0], deterministic=True)[0])[1] for seed in range(10)]
-    assert np.mean(rewards) >= 0.8
+        options |= {"learning_starts": 100, "batch_size": 16, "train_freq": 1}
+    settings = settings_for(QAIT, agent, "paper", options=options, answerer=None, n_envs=10, seed=learning_seed)
+    game = {"quest": 5, "candidates": "sampled", "max_steps": 1}
+    assert success(build(replace(settings, env=CHOICE, env_arguments=game)).model.learn(1400), CHOICE, **game) > 0.9
 
 
 def test_the_answerer_learns_beside_a_stock_agent_and_fills_the_slot(learning_seed):
