@@ -1,5 +1,7 @@
-"""Prints the tables of docs/value-against-policy.md from the result files in data/results. It trains nothing."""
+"""Prints the tables of the verdicts and records in docs/ from the result files in data/results. It trains nothing."""
 
+import csv
+from itertools import product
 from statistics import fmean
 
 from tw_agents.benchmark.folder import Folder, Record
@@ -16,35 +18,57 @@ def runs_of(suite: str) -> dict[tuple[str, str], list[Record]]:
     return grouped(read_results(Folder(DATA / "results" / suite)))
 
 
-def scores(runs: list[Record], *sets: str) -> list[float]:
+def scores(runs: list[Record], *sets: str, metric: str = "success") -> list[float]:
     """For each seed, the mean over these evaluation sets."""
-    return [fmean(run["scores"][name]["success"] for name in sets) for run in runs]
+    return [fmean(run["scores"][name][metric] for name in sets) for run in runs]
 
 
 def show(header: list[str], rows: list[list[object]]) -> None:
-    print(format_table(header, [[str(cell) for cell in row] for row in rows]), end="\n\n")
+    print(format_table(header, [list(map(str, row)) for row in rows]), end="\n\n")
+
+
+def reference(suite: str, task: str, player: str, *sets: str) -> str:
+    folder = Folder(DATA / "results" / suite)
+    references = folder.read(folder.references_file(task))
+    assert references is not None
+    return f"{fmean(references['scores'][name][player] for name in sets):.3f}"
 
 
 def coin_claims() -> None:
-    runs, rows, folder = runs_of("coin-paper"), [], Folder(DATA / "results/coin-paper")
+    runs, rows = runs_of("coin-paper"), []
     for (task, agent), policy in runs.items():
         if agent.startswith("reinforce"):
             ours, theirs = scores(policy, *LEVELS), scores(runs[task, agent.replace("reinforce", "dqn")], *LEVELS)
-            references = folder.read(folder.references_file(task))
-            assert references is not None
-            ceiling = fmean(references["scores"][name]["ceiling"] for name in LEVELS)
+            frame = [reference("coin-paper", task, player, *LEVELS) for player in ("random", "ceiling")]
             discount = policy[0]["settings"]["options"]["gamma"]
-            rows.append([task, discount, mean(ours), mean(theirs), difference(ours, theirs), f"{ceiling:.3f}"])
-    show(["Training", "Discount", "REINFORCE", "DQN", "Difference", "Ceiling"], rows)
+            rows.append([task, discount, mean(ours), mean(theirs), difference(ours, theirs), *frame])
+    show(["Training", "Discount", "REINFORCE", "DQN", "Difference", "Random", "Ceiling"], rows)
 
 
 def lstm_agents() -> None:
     rows = []
-    for (_, agent), runs in runs_of("coin-lstm").items():
-        curves = [[row["success"] for row in run["curve"]] for run in runs]
-        by_seed = (", ".join(f"{pick(curve):.2f}" for curve in curves) for pick in (max, lambda curve: curve[-1]))
-        rows.append([agent, mean(scores(runs, *LEVELS)), *by_seed])
-    show(["LSTM agent", "Test, at the end", "Best validation, by seed", "Last validation, by seed"], rows)
+    for (task, agent), runs in runs_of("coin-lstm").items():
+        peaks = []
+        for run in runs:
+            points = {row["steps"] for row in run["curve"]}
+            curve = [fmean(row["success"] for row in run["curve"] if row["steps"] == at) for at in sorted(points)]
+            peaks.append((max(curve), curve[-1]))
+        tests = scores(runs, *LEVELS)
+        others = [fmean(scores(runs, "training games")), *map(fmean, zip(*peaks, strict=True))]
+        cells = [len(runs), mean(tests), f"{min(tests):.3f}", *(f"{each:.2f}" for each in others)]
+        rows.append([task, agent, *cells, reference("coin-lstm", task, "random", *LEVELS)])
+    header = ["Seeds", "Test", "Worst seed", "Training games", "Best validation", "Last validation", "Random"]
+    show(["Training", "Agent", *header], rows)
+
+
+def informed(runs: list[Record], name: str) -> str:
+    return f"{fmean(scores(runs, name, metric='sufficient_information')):.3f}"
+
+
+def cell(runs: list[Record], name: str) -> str:
+    """A score with its interval, and after it any sufficient information."""
+    evidence = f" [{informed(runs, name)}]" if "sufficient_information" in runs[0]["scores"][name] else ""
+    return f"{mean(scores(runs, name))}{evidence}"
 
 
 def qait_claims() -> None:
@@ -53,8 +77,42 @@ def qait_claims() -> None:
         policy, greedy = (scores(runs[task, agent], "test") for agent in ("reinforce", "dqn"))
         sampled = scores(runs[task, "dqn"], "test, sampled")
         gaps = difference(policy, greedy), difference(policy, sampled)
-        rows.append([task.rpartition(", ")[2], mean(policy), mean(greedy), *gaps])
+        rows.append(
+            [task.rpartition(", ")[2], *(cell(runs[task, each], "test") for each in ("reinforce", "dqn")), *gaps]
+        )
     show(["Training", "REINFORCE, sampled", "DQN, greedy", "Gap", "Gap once DQN samples"], rows)
+
+
+def qait_records() -> None:
+    runs, rows = {task: each for (task, _), each in runs_of("records").items()}, []
+    published = list(csv.DictReader((DATA / "published.csv").read_text("utf-8").splitlines()))
+    for question, layout in product(("location", "existence", "attribute"), ("fixed", "random")):
+        theirs = [row for row in published if f"question={question} map={layout}" in row["arguments"]]
+        best = max((row for row in theirs if row["split"] == "test"), key=lambda row: float(row["success"]))
+        cells = [reference("records", f"qait-{question}-{layout}", "random", "test")]
+        cells.append(f"{best['success']} [{best['sufficient_information']}]")
+        for variant in ("", "-strict"):
+            ours = runs[f"qait-{question}-{layout}{variant}"]
+            accuracy = scores(ours, "test")
+            cells.append(
+                f"{fmean(accuracy):.3f} ({min(accuracy):.3f} to {max(accuracy):.3f}) [{informed(ours, 'test')}]"
+            )
+        rows.append([question, layout, *cells])
+    show(["Question", "Map", "Random", "Published best", "Ours, `original`", "Ours, `strict`"], rows)
+
+
+def quests_along_training() -> None:
+    rows = []
+    for run in read_results(Folder(DATA / "results/quests-aliasing")):
+        curve, test = run["curve"], run["scores"]["test"]
+        apart = [row["aliasing"]["east to second west"] / row["aliasing"]["second west to the rest"] for row in curve]
+        along = [f"{curve[point]['accuracy']:.2f} [{apart[point]:.2f}]" for point in (0, 2, 9, -1)]
+        finals = [*(each["accuracy"] for each in run["scores"].values()), test["action_precision"], test["success"]]
+        weight = run["settings"]["options"].get("feature_weight", 0)
+        rows.append([run["agent"], f"{weight:g}", *along, *(f"{each:.3f}" for each in finals)])
+    points = [f"{updates} updates" for updates in (10, 30, 100, 250)]
+    sets = ["Test", "Test, `all-splits`", "Training colours", "Action precision", "Won alone"]
+    show(["Model", "Weight", *points, *sets], rows)
 
 
 def cause() -> None:
@@ -63,7 +121,7 @@ def cause() -> None:
     show(
         ["Game", "Agent", "Discount chosen", "Greedy", "Sampled"],
         [
-            [task, agent, each[0]["settings"]["options"]["gamma"], *(mean(scores(each, play)) for play in plays[task])]
+            [task, agent, each[0]["settings"]["options"]["gamma"], *(cell(each, play) for play in plays[task])]
             for (task, agent), each in runs.items()
         ],
     )
@@ -90,9 +148,9 @@ def cause() -> None:
 def conditioning() -> None:
     runs = runs_of("conditioning")
     tasks, agents = (list(dict.fromkeys(names)) for names in zip(*runs, strict=True))
-    rows = [[f"`{agent}`", *(mean(scores(runs[task, agent], "test")) for task in tasks)] for agent in agents]
+    rows = [[f"`{agent}`", *(cell(runs[task, agent], "test") for task in tasks)] for agent in agents]
     show(["`condition`", *tasks], rows)
 
 
-for table in (coin_claims, lstm_agents, qait_claims, cause, conditioning):
+for table in (lstm_agents, coin_claims, qait_claims, cause, conditioning, qait_records, quests_along_training):
     table()
