@@ -1,6 +1,7 @@
 """The `tw-agents` command. Each command imports what it needs, since torch takes seconds to load."""
 
 import argparse
+import io
 import json
 import shlex
 import sys
@@ -235,4 +236,6 @@ def main(argv: Sequence[str] | None = None) -> None:
     command.add_argument("--seconds", type=float, default=20, help="of CPU time for each measurement")
     command.set_defaults(run=show_speed)
 
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a suite's names may lie outside the terminal's encoding
+        sys.stdout.reconfigure(errors="backslashreplace")
     run(parser, argv)

@@ -1,6 +1,7 @@
 """A benchmark's folder loses nothing, and its report says what it compares."""
 
 import csv
+import io
 import json
 import random
 import re
@@ -313,8 +314,9 @@ def test_a_name_without_glyphs_gets_another_font_or_a_number(monkeypatch):
 
 
 @pytest.mark.filterwarnings("error:Glyph")
-def test_chinese_and_japanese_names_leave_no_empty_boxes(tmp_path):
+def test_chinese_and_japanese_names_leave_no_empty_boxes(tmp_path, monkeypatch):
     benchmark(SUITE.replace("first", '"エージェント"') + '[tasks."硬币"]', tmp_path / "out")
+    monkeypatch.setattr("sys.stdout", io.TextIOWrapper(io.BytesIO(), "ascii"))
     main(["report", str(tmp_path / "out")])
     assert "硬币" in (tmp_path / "out/report.md").read_text("utf-8")
 

@@ -14,7 +14,7 @@ from safetensors.torch import load_file
 import tw_agents
 import tw_envs
 from tw_agents.cli import main
-from tw_agents.experiments import checkpoint, run_folder, training
+from tw_agents.experiments import checkpoint, games, run_folder, training
 from tw_agents.experiments.presets import PRESETS, agents_for, settings_for
 
 SMALL = {"n_envs": 4, "validations": 2, "validation": {"games": 4}, "env_arguments": {"max_steps": 6}}
@@ -44,10 +44,8 @@ def test_every_preset_builds_and_loads_back(env_id, preset, tmp_path):
     for agent in agents_for(env_id, preset):
         prepared = training.build(settings_for(env_id, agent, preset, **SMALL))
         prepared.save(tmp_path, finished=False)
-        results = [
-            tw_envs.evaluate(model, env_id, games=2, max_steps=3)
-            for model in (prepared.model, tw_agents.load(tmp_path))
-        ]
+        arguments = games.scoring_arguments({"games": 2, "max_steps": 3}, prepared.scoring_wrappers)
+        results = [tw_envs.evaluate(model, env_id, **arguments) for model in (prepared.model, tw_agents.load(tmp_path))]
         assert results[0] == results[1]
 
 
