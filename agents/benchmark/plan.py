@@ -43,7 +43,7 @@ def show_plan(suite: Suite, jobs: list[Job], workers: int, device: str, folder: 
         seconds, budgets = [], []
         for seeds in trials.values():
             try:
-                with one_thread():
+                with one_thread(), training.divergence_named():
                     pace = trier.pace_of(seeds[0])
             except (UsageError, NotImplementedError) as error:
                 problem = " ".join(str(error).split())

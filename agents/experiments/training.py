@@ -206,7 +206,7 @@ def _run(training: Training, folder: Path, progress_bar: bool, checkpoint_second
     gc.freeze()  # or the collector keeps walking through all that torch has imported
     bar = tqdm(total=settings.steps, initial=model.num_timesteps, unit="step", mininterval=1, disable=not progress_bar)
     keeper = _Keeper(training, folder, bar, checkpoint_seconds)
-    with bar, _first_interrupt_calls(keeper.stop_soon):
+    with bar, _first_interrupt_calls(keeper.stop_soon), divergence_named():
         callbacks = [training.answerer, *training.callbacks, training.curve, keeper]
         try:
             model.learn(
@@ -227,6 +227,17 @@ def _run(training: Training, folder: Path, progress_bar: bool, checkpoint_second
                 model.env.close()
     training.save(folder, finished=True)
     checkpoint.discard(folder)
+
+
+@contextmanager
+def divergence_named() -> Iterator[None]:
+    """A stock policy whose output is NaN fails in torch's check of a distribution, which does not say why."""
+    try:
+        yield
+    except ValueError as error:
+        if not str(error).startswith(("Expected parameter logits", "Expected parameter probs")):
+            raise
+        raise UsageError("Training diverged: lower the learning rate or the rewards.") from error
 
 
 @contextmanager

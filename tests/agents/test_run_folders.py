@@ -101,9 +101,14 @@ def test_damaged_weights_do_not_load(unfinished, damage, message):
         tw_agents.load(unfinished)
 
 
-def test_a_diverged_run_is_not_stored_and_blocks_no_retry(tmp_path):
+@pytest.mark.parametrize(
+    ("agent", "changes"),
+    [("a2c", {"callbacks": "own_parts:Diverge"}), ("maskable-ppo", {"options": {"learning_rate": 1e30, "n_steps": 2}})],
+)
+@pytest.mark.filterwarnings("ignore:You have specified a mini-batch")
+def test_a_diverged_run_is_not_stored_and_blocks_no_retry(agent, changes, tmp_path):
     with pytest.raises(UsageError, match="Training diverged"):
-        training.train(settings_for(COIN, "a2c", steps=8, callbacks="own_parts:Diverge", **SMALL), tmp_path / "run")
+        training.train(settings_for(COIN, agent, steps=20, **changes, **SMALL), tmp_path / "run")
     assert not list(tmp_path.iterdir())
 
 
