@@ -15,7 +15,7 @@ import tw_agents
 import tw_envs
 from tw_agents.cli import main
 from tw_agents.experiments import checkpoint, games, run_folder, training
-from tw_agents.experiments.presets import PRESETS, agents_for, settings_for
+from tw_agents.experiments.presets import PRESETS, _tables, agents_for, settings_for
 
 SMALL = {"n_envs": 4, "validations": 2, "validation": {"games": 4}, "env_arguments": {"max_steps": 6}}
 
@@ -38,8 +38,10 @@ def test_evaluate_and_watch(run, tmp_path, capsys):
     assert list(run.glob("tensorboard/events.*"))
 
 
-@pytest.mark.parametrize("env_id", BUILT_IN)
-@pytest.mark.parametrize("preset", PRESETS)
+@pytest.mark.parametrize(
+    ("preset", "env_id"),
+    [(preset, env_id) for preset in PRESETS for env_id in BUILT_IN if preset in _tables().get(env_id, ["fast"])],
+)
 def test_every_preset_builds_and_loads_back(env_id, preset, tmp_path):
     for agent in agents_for(env_id, preset):
         prepared = training.build(settings_for(env_id, agent, preset, **SMALL))
