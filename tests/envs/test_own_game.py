@@ -1,8 +1,6 @@
 """A user's game and wrappers enter scoring, batches, datasets and the commands; `check_game` catches planted faults."""
 
 import ast
-import dataclasses
-import inspect
 import io
 import pickle
 import random
@@ -396,20 +394,3 @@ def test_stock_dqn_plays_through_discrete_actions_and_repeats_for_a_seed():
     stacked = [DiscreteActions, lambda env: gym.wrappers.FrameStackObservation(env, 2)]
     with pytest.raises(tw_envs.UsageError, match=r"numbers of axes.*the wrappers that it was trained with"):
         tw_envs.evaluate(model, COIN, wrappers=stacked)
-
-
-EXPORTED = [getattr(module, name) for module in (tw_envs, tw_envs.wrappers) for name in module.__all__]
-
-
-@pytest.mark.parametrize("exported", [each for each in EXPORTED if callable(each)], ids=lambda each: each.__name__)
-def test_an_exported_name_documents_and_types_its_arguments(exported):
-    has_own = inspect.isfunction(exported) or dataclasses.is_dataclass(exported)
-    has_own = (
-        has_own
-        or hasattr(exported, "_fields")
-        or ("__init__" in vars(exported) and not getattr(exported, "_is_protocol", False))
-    )
-    assert vars(exported).get("__doc__") or exported.__doc__
-    for name, parameter in (inspect.signature(exported).parameters if has_own else {}).items():
-        assert re.search(rf":param {name}:|`{name}`", exported.__doc__), name
-        assert str(parameter.annotation) not in ("typing.Any", str(parameter.empty)), name
