@@ -84,8 +84,10 @@ if __name__ == "__main__":
     import tw_agents
 
     tw_envs.check_game("Me/Doors-v0")
-    print(tw_envs.references("Me/Doors-v0"))
-    steps = int(sys.argv[1]) if sys.argv[1:] else 100_000
-    model = tw_agents.WordPPO("WordPolicy", tw_agents.make_vec_env("Me/Doors-v0", n_envs=16)).learn(steps)
-    rows = tw_envs.evaluate(model, "Me/Doors-v0")
+    print(tw_envs.references("Me/Doors-v0", level=2, max_steps=6))
+    steps = int(sys.argv[1]) if sys.argv[1:] else 60_000
+    envs = tw_agents.make_vec_env("Me/Doors-v0", n_envs=32, level=2, max_steps=15)  # short enough to win by luck
+    options = {"learning_rate": 3e-3, "n_steps": 32, "batch_size": 256, "n_epochs": 2, "gamma": 0.9, "ent_coef": 0.02}
+    model = tw_agents.WordPPO("WordPolicy", envs, **options).learn(steps)
+    rows = tw_envs.evaluate(model, "Me/Doors-v0", level=2, max_steps=6)
     print(f"Won {sum(row['is_success'] for row in rows)} of {len(rows)} unseen games.")

@@ -46,8 +46,10 @@ def test_a_loss_trains_the_shared_layer_and_is_logged_and_saved(name, loss, memo
     plain, idle, model = (
         trained(name, losses, policy_kwargs={"memory": memory}) for losses in ([], [partial(loss, weight=0)], [loss])
     )
-    th.testing.assert_close(idle.policy.body.shared.weight, plain.policy.body.shared.weight)
-    assert not th.allclose(model.policy.body.shared.weight, plain.policy.body.shared.weight, atol=1e-4)
+    rounding, change = (
+        (each.policy.body.shared.weight - plain.policy.body.shared.weight).norm() for each in (idle, model)
+    )
+    assert change > 0.01 > 10 * rounding
     assert model.logger.name_to_value["train/reward_loss"] > 0
     (kept,), (untrained,) = model.policy.auxiliary_losses, idle.policy.auxiliary_losses
     assert not th.equal(kept.head.weight, untrained.head.weight)

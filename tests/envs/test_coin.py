@@ -69,7 +69,7 @@ def test_feedback_bonus_and_truncation():
         ({"mode": "extreme"}, "mode='extreme'.*'easy', 'medium', 'hard'"),
         ({"level": 0}, "level=0.*from 1 to 10000"),
         ({"level": 10**12}, "from 1 to 10000"),
-        ({"level": "10"}, "level='10'"),
+        ({"level": "ten"}, "level='ten'"),
         ({"level": 34, "mode": "hard", "backend": "textworld"}, "level=34.*from 1 to 33"),
     ],
 )
