@@ -15,6 +15,7 @@ CASES = {
     "Coin Collector, preset fast, DQN": (COIN, "dqn", "fast", {}, 15_000),
     "QAit, preset fast": (QAIT, "ppo", "fast", {}, 8_192),
     "The transformer, REINFORCE": (QAIT, "reinforce", "paper", IN_TENS, 2_000),
+    "The transformer, REINFORCE, no answerer": (QAIT, "reinforce", "paper", IN_TENS | {"answerer": False}, 1_500),
     "The transformer, DQN": (QAIT, "dqn", "paper", {"options": {"learning_starts": 100}}, 200),
 }
 
