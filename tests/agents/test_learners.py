@@ -67,8 +67,10 @@ def test_qaits_published_agents_learn_to_pick_the_winning_command(agent, learnin
     if agent != "reinforce":
         options |= {"learning_starts": 100, "batch_size": 16, "train_freq": 1}
     settings = settings_for(QAIT, agent, "paper", options=options, answerer=None, n_envs=10, seed=learning_seed)
-    game = {"quest": 5, "candidates": "sampled", "max_steps": 1}
-    assert success(build(replace(settings, env=CHOICE, env_arguments=game)).model.learn(1400), CHOICE, **game) > 0.9
+    game = {"quest": 5, "candidates": "sampled"}
+    # Replay learns nothing from the step that truncates an episode, so a wrong command needs a step after it.
+    model = build(replace(settings, env=CHOICE, env_arguments=game | {"max_steps": 3})).model
+    assert success(model.learn(700), CHOICE, max_steps=1, **game) > 0.9
 
 
 def test_the_answerer_learns_beside_a_stock_agent_and_fills_the_slot(learning_seed):
