@@ -28,8 +28,8 @@ class QANetExtractor(Encoder):
     :param mentions: Also offer the state of each word that an action can use, for pointer heads.
     :param vectors: A word-vector file or a Hugging Face model, kept frozen as the paper keeps fastText's.
         By default, the vectors are learned.
-    :param dot_product_start: Let the attention between text and question start as a dot product, so that a word
-        finds itself from the first update on. By default its weights start at random.
+    :param matching_start: Start from weights with which a word of the question finds itself in the text: their
+        attention is a dot product, and words outweigh their positions. By default, all weights start at random.
     """
 
     letters: th.Tensor
@@ -45,7 +45,7 @@ class QANetExtractor(Encoder):
         blocks: Depth = 3,
         mentions: bool = False,
         vectors: FilePath | None = None,
-        dot_product_start: bool = False,
+        matching_start: bool = False,
     ) -> None:
         if features_dim % 2:
             raise refusal("features_dim", features_dim, "give an even number")
@@ -63,8 +63,10 @@ class QANetExtractor(Encoder):
         self.letter_embedding = nn.Embedding(256, letter_dim, padding_idx=0)
         self.letter_convolution = nn.Conv1d(letter_dim, letter_dim, 5, padding=2)
         self.projection = nn.Linear(word_dim + letter_dim, features_dim)
+        if matching_start:
+            self.projection.weight.data *= 3
         self.shared_block = Block(features_dim)
-        self.attention = ContextQueryAttention(features_dim, dot_product_start)
+        self.attention = ContextQueryAttention(features_dim, matching_start)
         self.blocks = nn.ModuleList(Block(features_dim) for _ in range(blocks))
 
     def read(self, inputs: Inputs) -> Reading:
@@ -153,9 +155,9 @@ class SeparableConvolution(nn.ModuleList):
 class ContextQueryAttention(nn.Module):
     """Trilinear similarity between text and question, attended in both directions."""
 
-    def __init__(self, width: int, dot_product_start: bool = False) -> None:
+    def __init__(self, width: int, matching_start: bool = False) -> None:
         super().__init__()
-        start = th.tensor([[0.0], [0.0], [2.0]]).repeat(1, width) if dot_product_start else th.randn(3, width)
+        start = th.tensor([[0.0], [0.0], [2.0]]).repeat(1, width) if matching_start else th.randn(3, width)
         self.weights = nn.Parameter(start / width**0.5)
         self.output = nn.Linear(4 * width, width)
 
