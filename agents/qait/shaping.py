@@ -1,5 +1,7 @@
 """Extra rewards for training. Scores are always taken on the game as it is."""
 
+from itertools import chain
+
 import numpy as np
 from numpy.typing import NDArray
 from stable_baselines3.common.vec_env import VecEnv, VecEnvWrapper
@@ -54,4 +56,5 @@ class ShapedReward(VecEnvWrapper):
     def _read_progress(self) -> dict[str, NDArray[np.float64]]:
         if not self._has_progress:
             return {}
-        return dict(zip(Progress._fields, np.array(self.venv.env_method("progress"), np.float64).T, strict=True))
+        rows = np.fromiter(chain.from_iterable(self.venv.env_method("progress")), np.float64).reshape(self.num_envs, -1)
+        return dict(zip(Progress._fields, rows.T, strict=True))

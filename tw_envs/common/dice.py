@@ -3,6 +3,7 @@
 import math
 import random
 from collections.abc import Sequence
+from math import floor  # twice as fast as `int`
 from typing import TypeVar
 
 T = TypeVar("T")
@@ -21,15 +22,15 @@ class Dice:
 
     def between(self, low: int, high: int) -> int:
         """A whole number from `low` to `high`, both included."""
-        return low + int(self.random() * (high - low + 1))
+        return low + floor(self.random() * (high - low + 1))
 
     def pick(self, choices: Sequence[T]) -> T:
         """One of `choices`."""
-        return choices[int(self.random() * len(choices))]
+        return choices[floor(self.random() * len(choices))]
 
     def pop(self, choices: list[T]) -> T:
         """Pick one of `choices`, and remove it from the list."""
-        return choices.pop(int(self.random() * len(choices)))
+        return choices.pop(floor(self.random() * len(choices)))
 
     def normal(self, mean: float, sd: float) -> float:
         """A draw from the normal distribution with this `mean` and standard deviation `sd`."""

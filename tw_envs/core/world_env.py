@@ -123,6 +123,9 @@ class WorldEnv(TextGameEnv):
     def pack_command(self, command: Command) -> Packed:
         ids = self.vocabulary.ids
         try:
-            return "".join([chr(ids[word]) for word in (command.verb, *command.words)])
+            packed = chr(ids[command.verb])
+            for word in command.words:
+                packed += chr(ids[word])
+            return packed
         except KeyError:
             return self.vocabulary.pack(str(command))

@@ -1,24 +1,29 @@
 """QAit's four action slots: their words, their masks, and the commands that they spell."""
 
+import re
+from collections.abc import Collection
+from functools import cache
+
 import numpy as np
 
 from ..common.checks import UsageError
 from ..core.base_env import Action
 from ..core.spaces import WordSpace
 from ..engines.interface import Command
-from ..text.vocabulary import Packed, Vocabulary
-from ..world.description import DIRECTIONS, World
-from . import catalogue
+from ..text.vocabulary import Packed
+from ..world.description import DIRECTIONS, Thing, World
+from . import catalogue, wording
 from .catalogue import SEARCH_VERBS, VERBS
 from .questions import ANSWERS
 
 MODIFIERS = ("", *catalogue.ADJECTIVES)
 NOUNS = (*DIRECTIONS, *catalogue.NOUNS, *catalogue.MADE_UP)
-WAIT = Command("wait")
+RESTART, WAIT = Command("restart"), Command("wait")
 
 _SLOTS = {"verb": VERBS, "modifier": MODIFIERS, "noun": NOUNS, "answer": ANSWERS}
 _SLOTS_READ: dict[str, tuple[str, ...]] = dict.fromkeys(VERBS, ("modifier", "noun"))
 _SLOTS_READ |= {"go": ("noun",), "inventory": (), "wait": ("answer",)}
+_ANY_MODIFIER = set(catalogue.ADJECTIVES)
 _TWO_WORD_FOODS = {thing.name for thing in catalogue.BY_KIND["food"] if " " in thing.name}
 
 
@@ -55,39 +60,59 @@ def action_of(space: WordSpace, words: list[str], answer: str, typed: str) -> Ac
 class MaskMaker:
     """Offers those words of this world's names that stand in the room, the feedback or the inventory."""
 
-    def __init__(self, vocabulary: Vocabulary, verbs: tuple[str, ...], answers: tuple[str, ...]) -> None:
+    def __init__(self, verbs: tuple[str, ...], answers: tuple[str, ...]) -> None:
         offered = {"verb": verbs, "modifier": ("",), "noun": DIRECTIONS, "answer": answers}
-        columns = [(slot, word) for slot, words in _SLOTS.items() for word in words]
-        self.always = bytes(word in offered[slot] for slot, word in columns)
-        self._entries = {
-            word: (vocabulary.pack(word), column)
-            for column, (slot, word) in enumerate(columns)
-            if slot in ("modifier", "noun")
-        }
+        self.always = bytes(word in offered[slot] for slot, words in _SLOTS.items() for word in words)
+        self._columns = _columns_by_token()
+        self._finder = re.compile(f"[{re.escape(''.join(self._columns))}]")
 
-    def enter_any_world(self) -> None:
-        """Offer every word that stands there, so that the masks tell nothing of the rest of the world."""
-        self.modifiers = set(catalogue.ADJECTIVES)
-        self._begin(self._entries.keys() - {""})
+    def enter(self, world: World | None) -> None:
+        """With no `world`, every word that stands there is offered, so that the masks tell nothing of the rest."""
+        self._world = world
+        self._tokens: Collection[Packed] = "".join(map(_slot_tokens, world.things)) if world else self._columns
+        self._description = self._inventory = ""
+        self._mask_of_inventory = self._mask_of_surroundings = self.always
 
-    def enter(self, world: World) -> None:
-        names = [thing.name.split() for thing in world.things if thing.kind != "food"]
-        self.modifiers = {name[0] for name in names if len(name) > 1}
-        self._begin(self.modifiers.union([thing.noun for thing in world.things]))
-
-    def _begin(self, words: set[str]) -> None:
-        self._columns = dict([self._entries[word] for word in words])
-        self._surroundings = ("", "")
-        self._mask_of_surroundings = self.always
+    @property
+    def modifiers(self) -> set[str]:
+        """Those that can be on offer in this world."""
+        return {word for thing in self._world.things for word in _modifiers(thing)} if self._world else _ANY_MODIFIER
 
     def mask(self, description: Packed, feedback: Packed, inventory: Packed) -> bytes:
-        if (description, inventory) != self._surroundings:
-            self._surroundings = description, inventory
-            self._mask_of_surroundings = self._offer(self.always, description + inventory)
+        if inventory != self._inventory:
+            self._inventory, self._description = inventory, ""
+            self._mask_of_inventory = self._offer(self.always, inventory)
+        if description != self._description:
+            self._description = description
+            self._mask_of_surroundings = self._offer(self._mask_of_inventory, description)
         return self._offer(self._mask_of_surroundings, feedback)
 
     def _offer(self, mask: bytes, text: Packed) -> bytes:
-        extended = bytearray(mask)
-        for token in self._columns.keys() & text:
-            extended[self._columns[token]] = 1
+        found = self._finder.findall(text)
+        if not found:
+            return mask
+        extended, tokens, columns = bytearray(mask), self._tokens, self._columns
+        for token in found:
+            if token in tokens:
+                extended[columns[token]] = 1
         return bytes(extended)
+
+
+@cache
+def _columns_by_token() -> dict[Packed, int]:
+    """The place in the mask of each modifier and noun that is not always on offer."""
+    words = [(slot, word) for slot, words in _SLOTS.items() for word in words]
+    return {
+        wording.vocabulary().pack(word): column
+        for column, (slot, word) in enumerate(words)
+        if slot in ("modifier", "noun") and word not in ("", *DIRECTIONS)
+    }
+
+
+def _modifiers(thing: Thing) -> list[str]:
+    return [] if thing.kind == "food" else thing.name.split()[:-1]
+
+
+@cache
+def _slot_tokens(thing: Thing) -> Packed:
+    return "".join(map(wording.vocabulary().phrase, (*_modifiers(thing), thing.noun)))

@@ -13,7 +13,7 @@ from ..engines.interface import Command
 from ..text.vocabulary import Packed
 from ..world.description import INVENTORY, World
 from . import sealed, wording
-from .actions import WAIT, MaskMaker, action_of, action_space, command_of, verbs_for
+from .actions import RESTART, WAIT, MaskMaker, action_of, action_space, command_of, verbs_for
 from .generator import QAitWorld, generate
 from .maps import MAPS
 from .oracle import NoEvidenceError, Oracle
@@ -78,8 +78,9 @@ class QAitEnv(WorldEnv):
             render_mode=render_mode,
         )
         self._verbs, self._answers = verbs_for(question), possible_answers(question, variant)
-        self._masks = MaskMaker(self.vocabulary, self._verbs, self._answers)
+        self._masks = MaskMaker(self._verbs, self._answers)
         self.mask = self._masks.always
+        self._repeat = self.vocabulary.pack(_REPEAT)
 
     def make_world(self, game: int) -> World:
         return generate(self.question, self.map, self.variant, self.split, game)
@@ -101,12 +102,11 @@ class QAitEnv(WorldEnv):
         self._score = OriginalScore(engine, self.asked) if self.variant == "original" else self._strict_score
         self._situations = {(engine.description, engine.inventory())}
         self._given, self._information = "nothing", 0.0
+        self._masks.enter(None if self.variant == "sealed" else world)
         if self.variant == "sealed":
-            self._masks.enter_any_world()
-            self._unseen = frozenset(thing for thing, place in enumerate(world.places) if place == INVENTORY)
-        else:
-            self._masks.enter(world)
-        self._show(Command("restart"), engine.description)
+            self._unseen = frozenset([thing for thing, place in enumerate(world.places) if place == INVENTORY])
+            self._known = ("", "")  # an inventory, and the names that are known of it
+        self._show(RESTART, engine.description)
 
     def take_turn(self, action: list[int]) -> tuple[float, bool]:
         engine, command = self.engine, command_of(action)
@@ -205,13 +205,16 @@ class QAitEnv(WorldEnv):
     def _show(self, command: Command, feedback: Packed) -> None:
         description = self.engine.description
         if feedback == description:
-            feedback = self.vocabulary.phrase(_REPEAT)
+            feedback = self._repeat
         self.text = f"{self.pack_command(command)}{SEPARATOR}{description}{SEPARATOR}{feedback}"
         carried = self._known_inventory(command) if self._unseen else self.engine.inventory()
         self.mask = self._masks.mask(description, feedback, carried)
 
     def _known_inventory(self, command: Command) -> Packed:
-        state, things = self.engine.state, self.engine.world.things
-        self._unseen = frozenset(() if command.verb == "inventory" else filter(state.holds, self._unseen))
-        known = (thing for thing in range(len(things)) if state.holds(thing) and thing not in self._unseen)
-        return "".join([self.vocabulary.phrase(things[thing].name) for thing in known])
+        inventory = self.engine.inventory()
+        if command.verb == "inventory" or inventory != self._known[0]:
+            held = [thing for thing, place in enumerate(self.engine.state.places) if place == INVENTORY]
+            self._unseen = self._unseen.intersection(() if command.verb == "inventory" else held)
+            names = [self.engine.world.things[thing].name for thing in held if thing not in self._unseen]
+            self._known = inventory, "".join(map(self.vocabulary.phrase, names))
+        return self._known[1]

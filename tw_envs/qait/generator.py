@@ -1,7 +1,7 @@
 """Furnishes a map as the original QAit does."""
 
-from collections import Counter
 from dataclasses import dataclass
+from math import floor
 from typing import ClassVar
 
 from ..common.dice import Dice
@@ -12,14 +12,18 @@ from .catalogue import ADJECTIVES, ATTRIBUTES, BY_KIND, made_up_names
 from .maps import MAPS
 
 # A room has space for one thing of each role.
-_ROLES = {
-    "container": {"inside"},
-    "oven": {"inside", "heat"},
-    "supporter": {"top"},
-    "stove": {"top", "heat"},
-    "barbecue": {"heat"},
-}
+_INSIDE, _TOP, _HEAT = 1, 2, 4
+_ROLES = {"container": _INSIDE, "oven": _INSIDE | _HEAT, "supporter": _TOP, "stove": _TOP | _HEAT, "barbecue": _HEAT}
 _RENAMING_ORDER = ("barbecue", "container", "food", "key", "object", "oven", "supporter", "stove")
+_KINDS_WITH = {
+    attribute: [
+        kind
+        for kind, things in BY_KIND.items()
+        if kind != "door" and any(attribute in each.attributes for each in things)
+    ]
+    for attribute in ATTRIBUTES
+}
+_PLAIN = frozenset({"portable"})
 _CHANCE_OF_CLOSED = 0.25
 
 
@@ -56,24 +60,30 @@ def generate(question: str, map: str, variant: str, split: str, game: int) -> QA
     else:
         house.add_portables(budget - len(names) - house.add_holders(wanted_holders))
         if question == "attribute":
-            house.spread_attributes()
-            renamed = house.rename(list(made_up_names(variant, split)))
+            renamed = house.rename(list(made_up_names(variant, split)), house.spread_attributes())
     openable = [index for index, thing in enumerate(house.things) if "openable" in thing.attributes]
     return QAitWorld(
         seed=seed,
-        exits=tuple(tuple(row) for row in exits),
+        exits=tuple([tuple(row) for row in exits]),
         start=dice.between(0, len(names) - 1),
         things=tuple(house.things),
         places=tuple(house.places),
         doors=doors,
-        closed=frozenset(index for index in openable if dice.random() < _CHANCE_OF_CLOSED),
+        closed=frozenset([index for index in openable if dice.random() < _CHANCE_OF_CLOSED]),
         room_names=names,
         renamed=renamed,
     )
 
 
-def _is_nameable(food: Thing) -> bool:
-    return all(word in ADJECTIVES for word in food.name.split()[:-1])
+# For two attributes, the foods that have it and that a command can name in full.
+_TEST_FOODS = {
+    attribute: {
+        food
+        for food in BY_KIND["food"]
+        if attribute in food.attributes and set(food.name.split()[:-1]) <= set(ADJECTIVES)
+    }
+    for attribute in ("cuttable", "cookable")
+}
 
 
 class _House:
@@ -82,8 +92,8 @@ class _House:
         self.places: list[int] = []
         self._dice = dice
         self._unused = {kind: list(things) for kind, things in BY_KIND.items() if kind != "door"}
-        self._roles_taken: list[set[str]] = [set() for _ in range(rooms)]
-        self._spots = [INVENTORY, *map(floor_of, range(rooms))]  # where a portable can go
+        self._roles_taken = [0] * rooms
+        self._spots = [INVENTORY, *range(floor_of(0), floor_of(rooms), -1)]  # where a portable can go
 
     def add(self, thing: Thing, place: int) -> int:
         self.things.append(thing)
@@ -98,35 +108,43 @@ class _House:
         return placed
 
     def add_portables(self, wanted: int) -> None:
-        kinds = ["food", "key", "object"]
+        kinds, random, spots = ["food", "key", "object"], self._dice.random, self._spots
         for _ in range(wanted):
-            self.add(self._draw(kinds), self._dice.pick(self._spots))
+            self.things.append(self._draw(kinds))
+            self.places.append(spots[floor(random() * len(spots))])
 
-    def spread_attributes(self) -> None:
-        """Add things until each attribute is on two of them."""
-        counts, failures = self._attribute_counts(), 0
+    def spread_attributes(self) -> dict[str, int]:
+        """Add things until each attribute is on two of them. Returns how many, doors aside, have each."""
+        counts, failures = dict.fromkeys(ATTRIBUTES, 0), 0
+        for thing in self.things:
+            if thing.kind != "door":
+                _count(counts, thing, 1)
         while failures < 10 and (scarce := [name for name in ATTRIBUTES if counts[name] < 2]):
             attribute = self._dice.pick(scarce)
-            suitable = [each for things in self._unused.values() for each in things if attribute in each.attributes]
+            suitable = [
+                each for kind in _KINDS_WITH[attribute] for each in self._unused[kind] if attribute in each.attributes
+            ]
             if suitable and self._place(thing := self._dice.pick(suitable)):
                 self._unused[thing.kind].remove(thing)
-                counts.update(thing.attributes)
+                _count(counts, thing, 1)
                 failures = 0
             else:
                 failures += 1
+        return counts
 
-    def rename(self, names: list[str]) -> tuple[int, ...]:
+    def rename(self, names: list[str], still_real: dict[str, int]) -> tuple[int, ...]:
         """Give made-up names to things that cover the attributes, while real names still cover them too."""
-        still_real = self._attribute_counts()
+        by_kind: dict[str, list[int]] = {kind: [] for kind in BY_KIND}
+        for index, thing in enumerate(self.things):
+            by_kind[thing.kind].append(index)
         covered: set[str] = set()
         renamed = []
         for kind in _RENAMING_ORDER:
-            for index, thing in enumerate(self.things):
-                if thing.kind != kind or thing.attributes <= covered:
-                    continue
-                if all(still_real[name] > 1 for name in thing.attributes):
-                    self.things[index] = thing._replace(name=self._dice.pop(names))
-                    still_real.subtract(thing.attributes)
+            for index in by_kind[kind]:
+                thing = self.things[index]
+                if not thing.attributes <= covered and min(map(still_real.__getitem__, thing.attributes)) > 1:
+                    self.things[index] = Thing(self._dice.pop(names), *thing[1:])
+                    _count(still_real, thing, -1)
                     covered |= thing.attributes
                     renamed.append(index)
         return tuple(renamed)
@@ -138,23 +156,21 @@ class _House:
         """
         dice, count = self._dice, self._dice.between(3, 5)
         bare_room = dice.between(0, len(self._roles_taken) - 1)
-        self._roles_taken[bare_room] |= {"inside", "top", "heat"}
+        self._roles_taken[bare_room] = _INSIDE | _TOP | _HEAT
         self.add_portables(budget - self.add_holders(wanted_holders) - count)
-        for attribute in ("cuttable", "cookable"):  # blades and heat are tested on food that a command can name
-            if not any(attribute in each.attributes and _is_nameable(each) for each in self.things):
-                foods = [each for each in self._unused["food"] if attribute in each.attributes and _is_nameable(each)]
-                self._place(dice.pick(foods))
-        places = [floor_of(bare_room), *(dice.pick(self._spots) for _ in range(count - 1))]
-        return tuple(self.add(Thing(dice.pop(names), "object", frozenset({"portable"})), place) for place in places)
-
-    def _attribute_counts(self) -> Counter[str]:
-        return Counter(name for thing in self.things if thing.kind != "door" for name in thing.attributes)
+        for foods in _TEST_FOODS.values():  # blades and heat are tested on these
+            if foods.isdisjoint(self.things):
+                self._place(dice.pick([each for each in self._unused["food"] if each in foods]))
+        places = [floor_of(bare_room), *[dice.pick(self._spots) for _ in range(count - 1)]]
+        return tuple([self.add(Thing(dice.pop(names), "object", _PLAIN), place) for place in places])
 
     def _draw(self, kinds: list[str]) -> Thing:
         """An unused thing of one of `kinds`, from which a kind is struck when its names run out."""
-        kind = self._dice.pick(kinds)
-        thing = self._dice.pop(self._unused[kind])
-        if not self._unused[kind]:
+        random = self._dice.random  # `pick` and `pop`, without the calls
+        kind = kinds[floor(random() * len(kinds))]
+        unused = self._unused[kind]
+        thing = unused.pop(floor(random() * len(unused)))
+        if not unused:
             kinds.remove(kind)
         return thing
 
@@ -163,7 +179,7 @@ class _House:
         if roles is None:
             self.add(thing, self._dice.pick(self._spots))
             return True
-        rooms = [room for room, taken in enumerate(self._roles_taken) if taken.isdisjoint(roles)]
+        rooms = [room for room, taken in enumerate(self._roles_taken) if not taken & roles]
         if rooms:
             room = self._dice.pick(rooms)
             self._roles_taken[room] |= roles
@@ -171,3 +187,8 @@ class _House:
             if thing.kind in HOLDERS:
                 self._spots.append(index)
         return bool(rooms)
+
+
+def _count(counts: dict[str, int], thing: Thing, change: int) -> None:
+    for attribute in thing.attributes:
+        counts[attribute] += change

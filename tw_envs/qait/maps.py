@@ -1,18 +1,14 @@
 """QAit's rooms, connections and doors."""
 
 import math
+from functools import cache
 from typing import NamedTuple
 
 from ..common.dice import Dice
-from ..world.description import DIRECTIONS, OFFSETS, Thing, opposite
+from ..world.description import DIRECTIONS, OFFSETS, Thing
 from .catalogue import BY_KIND, ROOMS
 
-
-class Link(NamedTuple):
-    room: int
-    direction: int
-    other: int
-    door: Thing | None
+Link = tuple[int, int, int, Thing | None]  # a room, a direction, the room that lies there, and a door
 
 
 class Layout(NamedTuple):
@@ -28,37 +24,46 @@ _FIXED_WAY = (
     ("west", "plastic gate"),
     ("south", None),
 )
+_DOORS: dict[str | None, Thing] = {door.name: door for door in BY_KIND["door"]}
+_FIXED_LINKS = [
+    (room, DIRECTIONS.index(direction), room + 1, _DOORS.get(door)) for room, (direction, door) in enumerate(_FIXED_WAY)
+]
 
 
 def fixed_map(dice: Dice) -> Layout:
-    doors: dict[str | None, Thing] = {door.name: door for door in BY_KIND["door"]}
-    links = [
-        Link(room, DIRECTIONS.index(direction), room + 1, doors.get(door))
-        for room, (direction, door) in enumerate(_FIXED_WAY)
-    ]
-    return Layout(_FIXED_ROOMS, links)
+    return Layout(_FIXED_ROOMS, _FIXED_LINKS)
 
 
 def random_map(dice: Dice) -> Layout:
     """A random walk on a small grid. Every edge that it crosses becomes a connection, so loops occur."""
     size = dice.between(2, len(ROOMS))
     side = math.ceil(math.sqrt(size + 1))
-    x, y = dice.between(0, side - 2), dice.between(0, side - 2)
-    room_at = {(x, y): 0}
-    crossed: dict[tuple[int, int], int] = {}
+    cell = dice.between(0, side - 2) + side * dice.between(0, side - 2)
+    steps, random = _steps_on_grid(side), dice.random
+    room_at = {cell: 0}
+    crossed: dict[int, tuple[int, int, int]] = {}
     while len(room_at) < size:
-        direction = dice.between(0, 3)
-        dx, dy = OFFSETS[direction]
-        if 0 <= x + dx < side and 0 <= y + dy < side:
-            room = room_at[x, y]
-            x, y = x + dx, y + dy
-            other = room_at.setdefault((x, y), len(room_at))
-            if (other, opposite(direction)) not in crossed:
-                crossed[room, direction] = other
-    names, doors = list(ROOMS), list(BY_KIND["door"])
-    doorless = [Link(room, direction, other, None) for (room, direction), other in crossed.items()]
-    with_door = [dice.pop(doorless)._replace(door=dice.pop(doors)) for _ in range((len(crossed) + 1) // 2)]
-    return Layout(tuple(dice.pop(names) for _ in range(size)), with_door + doorless)
+        if step := steps[cell][math.floor(random() * 4)]:
+            direction, edge, next_cell = step
+            if edge not in crossed:
+                crossed[edge] = room_at[cell], direction, room_at.setdefault(next_cell, len(room_at))
+            cell = next_cell
+    names, doors, doorless = list(ROOMS), list(BY_KIND["door"]), list(crossed.values())
+    links: list[Link] = [(*dice.pop(doorless), dice.pop(doors)) for _ in range((len(crossed) + 1) // 2)]
+    links += [(*way, None) for way in doorless]
+    return Layout(tuple([dice.pop(names) for _ in range(size)]), links)
+
+
+@cache
+def _steps_on_grid(side: int) -> list[list[tuple[int, int, int] | None]]:
+    """For each cell and direction that stays on the grid: the direction, a number for the edge, and the next cell."""
+
+    def step(cell: int, direction: int) -> tuple[int, int, int] | None:
+        x, y = cell % side + OFFSETS[direction][0], cell // side + OFFSETS[direction][1]
+        other = x + side * y
+        return (direction, 1 << cell | 1 << other, other) if 0 <= x < side and 0 <= y < side else None
+
+    return [[step(cell, direction) for direction in range(4)] for cell in range(side * side)]
 
 
 MAPS = {"fixed": fixed_map, "random": random_map}

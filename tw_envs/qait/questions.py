@@ -22,6 +22,7 @@ ATTRIBUTE_QUESTIONS = {
 _YES_NO = ("yes", "no")
 _PLACES = (*ROOMS, "inventory")
 _HOLDER_NOUNS = tuple(sorted({thing.noun for thing in THINGS if thing.kind in HOLDERS}))
+_NAMES_BY_KIND = {kind: {thing.name: thing for thing in things} for kind, things in BY_KIND.items()}
 ANSWERS = (*_YES_NO, *_PLACES, *_HOLDER_NOUNS)
 
 
@@ -61,28 +62,21 @@ def ask_existence(dice: Dice, world: QAitWorld, variant: str) -> Question:
     if variant != "original":
         # Names of one kind are equally likely to be present. So if the kind is chosen before the answer,
         # among kinds that allow both, each name is asked as often with one answer as with the other.
-        absent = {
-            kind: [each.name for each in BY_KIND[kind] if each.name not in present]
-            for kind in {things[each].kind for each in candidates}
-        }
-        thing = dice.pick([each for each in candidates if absent[things[each].kind]])
-        absent_names = absent[things[thing].kind]
-    else:
-        thing = dice.pick(candidates)
-        absent_names = [name for name in ASKABLE_NAMES if name not in present]
+        exhausted = [kind for kind, names in _NAMES_BY_KIND.items() if names.keys() <= present]
+        candidates = [each for each in candidates if things[each].kind not in exhausted]
+    thing = dice.pick(candidates)
     if dice.random() < 0.5:
         return Question(template, things[thing].name, thing, "yes")
-    return Question(template, dice.pick(absent_names), None, "no")
+    names = ASKABLE_NAMES if variant == "original" else _NAMES_BY_KIND[things[thing].kind]
+    return Question(template, dice.pick([name for name in names if name not in present]), None, "no")
 
 
 def ask_attribute(dice: Dice, world: QAitWorld, variant: str) -> Question:
-    having = {
-        attribute: [each for each in world.renamed if attribute in world.things[each].attributes]
-        for attribute in ATTRIBUTES
-    }
-    attribute = dice.pick([name for name in ATTRIBUTES if 0 < len(having[name]) < len(world.renamed)])
+    attributes = {each: world.things[each].attributes for each in world.renamed}
+    on_some = frozenset.union(*attributes.values()) - frozenset.intersection(*attributes.values())
+    attribute = dice.pick([name for name in ATTRIBUTES if name in on_some])
     answer = dice.pick(_YES_NO)
-    thing = dice.pick([each for each in world.renamed if (each in having[attribute]) == (answer == "yes")])
+    thing = dice.pick([each for each in attributes if (attribute in attributes[each]) == (answer == "yes")])
     return Question(ATTRIBUTE_QUESTIONS[attribute], world.things[thing].name, thing, answer, attribute)
 
 

@@ -6,7 +6,10 @@ from ..engines.interface import Command, Engine
 from ..text.vocabulary import Packed
 from ..world.description import CONTAINERS, floor_of
 from . import evidence
+from .actions import RESTART
 from .questions import Question
+
+_SEARCHING = frozenset({RESTART.verb, "go", "enter", "open"})
 
 
 class Progress(NamedTuple):
@@ -38,35 +41,37 @@ class StrictScore:
         self.evidence_step: int | None = None  # of the first evidence for an attribute
         self._engine = engine
         self._name = engine.vocabulary.phrase(question.name)
+        self._words = (question.name,)
         self._feedback: Packed = ""
         self._steps = -1
 
         world = engine.world
-        containers = [index for index, thing in enumerate(world.things) if thing.kind in self.searched_kinds]
-        self.unsearched = {*map(floor_of, range(len(world.exits))), *containers} - world.veiled  # places
-        self._before = engine.state.copy()
-        self.note(Command("restart"), "")
+        kinds = self.searched_kinds
+        self._containers = [index for index, thing in enumerate(world.things) if thing.kind in kinds]
+        floors = range(floor_of(0), floor_of(len(world.exits)), -1)
+        self.unsearched = {*floors, *self._containers} - world.veiled  # places
+        self._before = engine.state.copy() if question.attribute else engine.state
+        self.note(RESTART, "")
         self._unsearched_at_start = len(self.unsearched)
 
     def note(self, command: Command, feedback: Packed) -> None:
         """Take in a turn that the engine has just played."""
-        world, state, thing = self._engine.world, self._engine.state, self.question.thing
+        state, thing = self._engine.state, self.question.thing
         self._steps += 1
         self._feedback = feedback
-        floor = floor_of(state.room)
-        if self._steps == 0 or command.verb in ("go", "enter", "open"):
-            opened = [each for each in self.unsearched if each >= 0 and state.places[each] == floor]
-            self.unsearched -= {floor, *opened} - state.closed
+        if command.verb in _SEARCHING:
+            floor = floor_of(state.room)
+            self.unsearched.discard(floor)
+            for container in self._containers:
+                if state.places[container] == floor and container not in state.closed:
+                    self.unsearched.discard(container)
         if thing is None:
             return
         self.seen = self.seen or self._sees(thing)
-        if command.words == (self.question.name,) and state.is_at_hand(thing):
+        if command.words == self._words and state.is_at_hand(thing):
             self._verbs_tried.add(command.verb)
-        if self.question.attribute and self.evidence_step is None:
-            before, self._before = self._before, state.copy()
-            in_view = self.seen and (before.is_at_hand(thing) or state.is_at_hand(thing))
-            if in_view and self._is_evidence(evidence.Turn(world, thing, command, before, state)):
-                self.evidence_step = self._steps
+        if self.question.attribute and self.evidence_step is None and self._has_evidence(thing, command):
+            self.evidence_step = self._steps
 
     def coverage(self) -> float:
         return 1 - len(self.unsearched) / self._unsearched_at_start
@@ -93,6 +98,14 @@ class StrictScore:
 
     def _is_described(self, thing: int) -> bool:
         return self._engine.state.is_at_hand(thing) and not self._engine.state.holds(thing)
+
+    def _has_evidence(self, thing: int, command: Command) -> bool:
+        """Whether the turn just played, which must be the one after the last call's, settles the attribute."""
+        before, state = self._before, self._engine.state
+        if state != before:
+            self._before = state.copy()
+        in_view = self.seen and (before.is_at_hand(thing) or state.is_at_hand(thing))
+        return in_view and self._is_evidence(evidence.Turn(self._engine.world, thing, command, before, state))
 
     def _is_evidence(self, turn: evidence.Turn) -> bool:
         attribute = self.question.attribute

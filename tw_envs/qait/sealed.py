@@ -4,7 +4,7 @@ Each question has two worlds that differ in one attribute of one thing. The play
 """
 
 from collections.abc import Collection
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from ..common.dice import Dice
@@ -13,7 +13,7 @@ from ..engines.native.engine import NativeEngine
 from ..text.grammar import CONTENTS
 from ..text.vocabulary import Packed
 from ..world.description import CONTAINERS, HOLDERS, INVENTORY, SUPPORTERS, Passage, RoomWording, Thing, floor_of
-from . import evidence, wording
+from . import wording
 from .catalogue import ATTRIBUTES
 from .generator import QAitWorld
 from .oracle import Oracle
@@ -82,8 +82,10 @@ def _could_have(house: QAitWorld, thing: int, pair: _Pair) -> bool:
     place = house.places[thing]
     if "portable" in pair.shared:
         return True
-    beside = (other.kind for other, where in zip(house.things, house.places, strict=True) if where == place)
-    return place < INVENTORY and not any(kind in pair.rivals for kind in beside)
+    if place >= INVENTORY or not pair.rivals:
+        return place < INVENTORY
+    beside = [other.kind for other, where in zip(house.things, house.places, strict=True) if where == place]
+    return not any(kind in pair.rivals for kind in beside)
 
 
 def _world(house: QAitWorld, thing: int, attribute: str, has_it: bool) -> QAitWorld:
@@ -91,29 +93,39 @@ def _world(house: QAitWorld, thing: int, attribute: str, has_it: bool) -> QAitWo
     attributes = frozenset([*pair.shared.split(), *([attribute] if has_it else [])])
     kind = pair.kind if has_it else "object" if "portable" in attributes else "fixture"
     things = (*house.things[:thing], Thing(house.things[thing].name, kind, attributes), *house.things[thing + 1 :])
-    parts = {each.name: getattr(house, each.name) for each in fields(house) if each.init}
     closed = house.closed | {thing} if kind in CONTAINERS else house.closed
-    parts.update(things=things, closed=closed, veiled=frozenset({thing}))
-    return _TossedWorld(**parts, house=house)
+    parts = {**vars(house), "things": things, "closed": closed, "veiled": frozenset({thing}), "house": house}
+    del parts["_wordings"]
+    return _TossedWorld(**parts)
+
+
+class _TwinEngine(NativeEngine):
+    """It leaves a room unworded unless the thing in question is there, since nothing else can differ."""
+
+    thing: int
+
+    def is_away(self) -> bool:
+        return self.state.room_of(self.thing) not in (self.state.room, None)
+
+    def _describe(self) -> Packed:
+        return "" if self.is_away() else super()._describe()
 
 
 class SealedScore(StrictScore):
     """Evidence is anything shown that the twin world, played alike, would have shown differently."""
 
     def __init__(self, engine: Engine, question: Question, twin: QAitWorld) -> None:
-        self._twin = NativeEngine(engine.vocabulary)
+        assert question.thing is not None
+        self._twin = _TwinEngine(engine.vocabulary)
+        self._twin.thing = question.thing
         self._twin.start(twin)
         super().__init__(engine, question)
 
-    def note(self, command: Command, feedback: Packed) -> None:
-        super().note(command, feedback)
-        if self._steps and self.evidence_step is None:
-            otherwise = self._twin.play(command), self._twin.description
-            if otherwise != (feedback, self._engine.description):
-                self.evidence_step = self._steps
-
-    def _is_evidence(self, turn: evidence.Turn) -> bool:
-        return False
+    def _has_evidence(self, thing: int, command: Command) -> bool:
+        if not self._steps:
+            return False
+        otherwise = self._twin.play(command), self._twin.description
+        return otherwise != (self._feedback, self._engine.description) and not self._twin.is_away()
 
 
 class SealedOracle(Oracle):

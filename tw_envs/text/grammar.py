@@ -1,9 +1,10 @@
 """TextWorld's house grammar, read as data and expanded straight into packed tokens."""
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from functools import cache
 from importlib.util import find_spec
+from math import floor
 from pathlib import Path
 
 from ..common.extras import MissingModuleError
@@ -11,6 +12,7 @@ from .vocabulary import Packed, Vocabulary
 
 # Placeholders that an expansion keeps, as private-use characters that no token id reaches.
 NAME, NOUN, NOUNS, ADJECTIVE, DIRECTION, STATE, CONTENTS, ROOM, HOLDER, KEY, BAR = map(chr, range(0xE000, 0xE00B))
+BREAK = "\ue00b"  # between the expansions of several symbols
 _PLACEHOLDERS = {
     "(name)": NAME,
     "(name-n)s": NOUNS,
@@ -30,6 +32,9 @@ _PIECE = re.compile("(#[^#]+#|" + "|".join(map(re.escape, _PLACEHOLDERS)) + ")")
 Rules = Mapping[str, list[str]]
 # An alternative is finished text, or a row of texts and of the rules that go between them.
 _Rule = list["Packed | tuple[Packed | _Rule, ...]"]
+# Rules are unrolled into draws, so that expanding is one loop. Each outcome is a text and the next draw, if any.
+_Outcome = tuple[Packed, "_Draw | None"]
+_Draw = tuple[float, list[_Outcome]]  # the number of outcomes, and these
 
 
 def parse_rules(source: str) -> dict[str, list[str]]:
@@ -65,9 +70,21 @@ class Grammar:
         self.rules = {**house_rules(), **parse_rules(own_rules)}
         self._vocabulary = vocabulary
         self._compiled: dict[str, _Rule] = {}
+        self._unrolled: dict[str, _Outcome] = {}
 
-    def expand(self, symbol: str, random: Callable[[], float]) -> Packed:
-        return _expand(self._compiled.get(symbol) or self._compile(symbol), random)
+    def expand(self, symbols: str, random: Callable[[], float]) -> Packed:
+        """A text for a symbol, or for each of several that have `;` between them. `BREAK` then parts the texts."""
+        text, draw = self._unrolled.get(symbols) or self._unroll(symbols)
+        while draw:
+            count, outcomes = draw
+            more, draw = outcomes[floor(random() * count)]
+            text += more
+        return text
+
+    def _unroll(self, symbols: str) -> _Outcome:
+        row = [part for symbol in symbols.split(";") for part in (BREAK, self._compile(symbol))]
+        self._unrolled[symbols] = _unroll(row[1:], ("", None), {})
+        return self._unrolled[symbols]
 
     def _compile(self, symbol: str) -> _Rule:
         if symbol not in self._compiled:
@@ -88,14 +105,18 @@ class Grammar:
         return "".join(texts) if len(texts) == len(parts) else tuple(filter(None, parts))
 
 
-def _expand(rule: _Rule, random: Callable[[], float]) -> Packed:
-    alternative = rule[int(random() * len(rule))]
-    if isinstance(alternative, str):
-        return alternative
-    text = ""
-    for part in alternative:
-        text += part if isinstance(part, str) else _expand(part, random)
-    return text
+def _unroll(row: Sequence[Packed | _Rule], then: _Outcome, made: dict[tuple[int, Packed, int], _Draw]) -> _Outcome:
+    """The draws of a `row`, followed by `then`. Ways that go on alike share the draws that were `made`."""
+    for part in reversed(row):
+        if isinstance(part, str):
+            then = part + then[0], then[1]
+            continue
+        key = id(part), then[0], id(then[1])
+        if key not in made:
+            rows = [[each] if isinstance(each, str) else each for each in part]
+            made[key] = float(len(rows)), [_unroll(each, then, made) for each in rows]
+        then = "", made[key]
+    return then
 
 
 class Name:

@@ -1,6 +1,8 @@
 """The plain batch: an env for each game, and one array for each part of the observation."""
 
 from collections.abc import Callable, Iterable, Sequence
+from itertools import repeat
+from operator import attrgetter
 from typing import Any
 
 import gymnasium as gym
@@ -53,14 +55,17 @@ class Batch:
         parts: Observation = {"action_mask": np.frombuffer(bytearray().join([env.mask for env in self.envs]), np.int8)}
         for key, length in sorted(self.envs[0].lengths.items()):
             try:
-                texts = [getattr(env, key) for env in self.envs]
+                texts = list(map(attrgetter(key), self.envs))
             except AttributeError:
                 for env in self.envs:
                     env.require_reset()
                 raise
-            parts[key] = token_array("".join([text.ljust(length, "\0") for text in texts]))
-            if len(parts[key]) > length * self.size:
+            longest = max(map(len, texts))
+            if longest > length:
                 padded_array(max(texts, key=len), length)  # raises, naming both lengths
+            parts[key] = np.zeros((self.size, length), np.int16)
+            tokens = token_array("".join(map(str.ljust, texts, repeat(longest), repeat("\0"))))
+            parts[key][:, :longest] = tokens.reshape(self.size, longest)
         return {key: part.reshape(self.size, -1) for key, part in parts.items()}
 
     def first_infos(self, indices: list[int]) -> list[Info]:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Self
 
-from .description import DOORWAY, GONE, INVENTORY, World, room_with
+from .description import DOORWAY, GONE, INVENTORY, World, floor_of, room_with
 
 CUTS = ("sliced", "chopped", "diced")
 COOKINGS = ("fried", "roasted", "grilled", "burned")
@@ -23,7 +23,7 @@ class State:
         return cls(world.start, list(world.places), set(world.closed), set(world.keys), {}, {})
 
     def copy(self) -> "State":
-        return State(self.room, self.places[:], set(self.closed), set(self.locked), dict(self.cut), dict(self.cooked))
+        return State(self.room, [*self.places], {*self.closed}, {*self.locked}, {**self.cut}, {**self.cooked})
 
     def holds(self, thing: int) -> bool:
         return self.places[thing] == INVENTORY
@@ -42,4 +42,7 @@ class State:
 
     def is_at_hand(self, thing: int) -> bool:
         """Whether it is held, or in this room and not shut in."""
-        return self.room_of(thing) == self.room and not self.is_shut_in(thing)
+        place = self.places[thing]
+        if place >= 0 and place not in self.closed:
+            place = self.places[place]
+        return place == INVENTORY or place == floor_of(self.room)

@@ -4,7 +4,7 @@ from ...text.vocabulary import Packed
 from ...world.description import DIRECTIONS, World
 from ..interface import Command, Engine
 from . import two_nouns
-from .parser import parse, reachable_by_word
+from .parser import parse, reachable_things
 from .rules import RULES, go
 from .scene import Scene
 
@@ -19,7 +19,7 @@ class _View:
     def __init__(self, description: Packed) -> None:
         self.description = description
         self.idle_replies: dict[Command, Packed] = {}
-        self.reachable: dict[str, list[int]] | None = None
+        self.reachable: list[int] | None = None
 
 
 class NativeEngine(Engine):
@@ -62,8 +62,11 @@ class NativeEngine(Engine):
     def _look(self) -> None:
         view = self._views.get(self.state.room)
         if view is None:
-            view = self._views[self.state.room] = _View(self._scene.describe())
+            view = self._views[self.state.room] = _View(self._describe())
         self._view, self.description = view, view.description
+
+    def _describe(self) -> Packed:
+        return self._scene.describe()
 
     def _carry_out(self, command: Command) -> tuple[Packed, Packed | None]:
         """The parser's aside, and the reply, which is None after a move."""
@@ -78,11 +81,11 @@ class NativeEngine(Engine):
                 return "", scene.say("You see nothing unexpected in that direction.")
             return "", scene.say("You must name something more substantial.")
         if self._view.reachable is None:
-            self._view.reachable = reachable_by_word(scene)
+            self._view.reachable = reachable_things(scene)
         if len(words) > 2:
             link, rule = two_nouns.RULES[verb]
             parts = (words[: words.index(link)], words[words.index(link) + 1 :])
-            first, second = (parse(scene, self._view.reachable, Command(verb, part)).thing for part in parts)
+            first, second = (parse(scene, self._view.reachable, Command(verb, part))[0] for part in parts)
             if first is not None and second is not None:
                 rule(scene, first, second)
             return "", ""

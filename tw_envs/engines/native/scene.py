@@ -1,7 +1,7 @@
 """A world in play, and how it reads: the room's description, lists and names."""
 
 from collections import defaultdict
-from functools import cache
+from functools import cache, lru_cache
 
 from ...text.grammar import CONTENTS
 from ...text.vocabulary import Packed, Vocabulary
@@ -15,6 +15,7 @@ class Scene:
         self.things = world.things
         self.state = State.at_start(world)
         self.say = vocabulary.phrase
+        self._listed = _listings(vocabulary)
         self.contents: defaultdict[int, list[int]] = defaultdict(list)
         for thing, place in enumerate(world.places):
             self.contents[place].append(thing)
@@ -32,19 +33,19 @@ class Scene:
         return next((thing for thing in here if self.things[thing].kind in kinds), None)
 
     def describe(self) -> Packed:
-        text, passages = self.world.wording(self.state.room)
-        for passage in passages:
-            if passage.thing in self.state.closed:
-                text += passage.locked if passage.thing in self.state.locked else passage.closed
-            elif passage.thing is not None and (contents := self.contents[passage.thing]):
-                text += passage.filled.replace(CONTENTS, self.list_of(contents))
-            else:
-                text += passage.text
-        here = self.contents[floor_of(self.state.room)]
+        state, things = self.state, self.things
+        description, passages = self.world.wording(state.room)
+        for thing, text, closed, filled, locked in passages:
+            if thing in state.closed:
+                text = locked if thing in state.locked else closed
+            elif thing is not None and (contents := self.contents.get(thing)):
+                text = filled.replace(CONTENTS, self.list_of(contents))
+            description += text
+        here = self.contents[floor_of(state.room)]
         veiled = self.world.veiled
-        if here and (loose := [each for each in here if self.things[each].kind not in HOLDERS or each in veiled]):
-            text += self.say("There is {} on the floor.", self.list_of(loose))
-        return text
+        if here and (loose := [each for each in here if things[each].kind not in HOLDERS or each in veiled]):
+            description += self.say("There is {} on the floor.", self.list_of(loose))
+        return description
 
     def inventory(self) -> Packed:
         if held := self.contents[INVENTORY]:
@@ -60,7 +61,10 @@ class Scene:
 
     def list_of(self, things: list[int]) -> Packed:
         cut, cooked = self.state.cut, self.state.cooked
-        names = [self.say(_listed(self.things[each], cut.get(each), cooked.get(each))) for each in things]
+        if cut or cooked:
+            names = [self.say(_in_a_list(self.things[each], cut.get(each), cooked.get(each))) for each in things]
+        else:
+            names = [self._listed[self.things[each]] for each in things]
         return self.series(names, "and")
 
     def series(self, names: list[Packed], conjunction: str) -> Packed:
@@ -69,8 +73,24 @@ class Scene:
         return self.say(",").join(names[:-1]) + self.say(conjunction) + names[-1]
 
 
+class _Listings(dict[Thing, Packed]):
+    """How lists name each thing that is neither cut nor cooked."""
+
+    def __init__(self, vocabulary: Vocabulary) -> None:
+        self._vocabulary = vocabulary
+
+    def __missing__(self, thing: Thing) -> Packed:
+        listed = self._vocabulary.phrase(_in_a_list(thing, None, None))
+        if chr(Vocabulary.unknown_id) not in listed:  # or only the first env to meet the word would be warned
+            self[thing] = listed
+        return listed
+
+
+_listings = lru_cache(maxsize=16)(_Listings)
+
+
 @cache
-def _listed(thing: Thing, cut: str | None, cooked: str | None) -> str:
+def _in_a_list(thing: Thing, cut: str | None, cooked: str | None) -> str:
     raw = "raw" if thing.needs_cooking and not cooked else None
     name = " ".join(filter(None, (raw, cut, cooked, thing.name)))
     return f"{thing.article or ('an' if name[0] in 'aeiou' else 'a')} {name}"
