@@ -68,18 +68,18 @@ class BatchVecEnv(VecEnv):
 
     def step_wait(self) -> VecEnvStepReturn:
         rewards, terminated, truncated = self.batch.step(self._actions)
-        observations, ended = self.batch.observe(), np.flatnonzero(terminated | truncated).tolist()
+        ended = np.flatnonzero(terminated | truncated).tolist()
         infos: list[dict[str, Any]] = [{"TimeLimit.truncated": cut} for cut in (truncated & ~terminated).tolist()]
         informing = list(range(self.num_envs)) if self.batch.informs_each_step else ended
         if informing:
             for index, info in zip(informing, self.batch.last_infos(informing), strict=True):
                 infos[index].update(info)
         if ended:
-            for index in ended:
-                infos[index]["terminal_observation"] = _row(observations, index)
+            last = self.batch.observe(ended)
+            for row, index in enumerate(ended):
+                infos[index]["terminal_observation"] = _row(last, row)
             self._start(ended)
-            observations = self.batch.observe()
-        return observations, rewards.astype(np.float32), terminated | truncated, infos
+        return self.batch.observe(), rewards.astype(np.float32), terminated | truncated, infos
 
     def close(self) -> None:
         self.batch.close()
@@ -115,5 +115,5 @@ class BatchVecEnv(VecEnv):
 def _row(observations: Any, index: int) -> Any:
     """A wrapper may have turned the dict into one array."""
     if isinstance(observations, dict):
-        return {key: part[index].copy() for key, part in observations.items()}
-    return observations[index].copy()
+        return {key: part[index] for key, part in observations.items()}
+    return observations[index]

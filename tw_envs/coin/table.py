@@ -57,13 +57,14 @@ class TableBatch(Batch):
         self._lent: dict[int, dict[str, object]] = {}  # each such env's attributes when it was lent
         self._is_plain = False
 
-    def observe(self) -> Observation:
+    def observe(self, indices: list[int] | None = None) -> Observation:
         if self._has_gone_plain():
-            return super().observe()
+            return super().observe(indices)
         if not self._tabulated:
             raise gym.error.ResetNeeded("No game has begun: call reset() first.")
-        texts = self._texts.take(self._rows, axis=0)
-        return {"action_mask": self._masks.copy(), "goal": self._goals.copy(), "text": texts}
+        rows = self._rows if indices is None else self._rows[indices]
+        masks, goals = self._masks[: len(rows)].copy(), self._goals[: len(rows)].copy()
+        return {"action_mask": masks, "goal": goals, "text": self._texts.take(rows, axis=0)}
 
     def first_infos(self, indices: list[int]) -> list[Info]:
         if self._has_gone_plain():

@@ -6,6 +6,7 @@ from codecs import utf_16_le_encode
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import lru_cache
+from itertools import repeat
 from typing import TYPE_CHECKING, Any, ClassVar
 
 import gymnasium as gym
@@ -42,6 +43,16 @@ def padded_array(text: Packed, length: int) -> NDArray[np.int16]:
     if len(text) > length:
         raise UsageError(f"A text of {len(text)} tokens does not fit into {length}: raise the game's `lengths`.")
     return token_array(text.ljust(length, "\0"))
+
+
+def padded_rows(texts: Sequence[Packed], length: int) -> NDArray[np.int16]:
+    longest = max(map(len, texts))
+    if longest > length:
+        padded_array(max(texts, key=len), length)  # raises, naming both lengths
+    rows = np.zeros((len(texts), length), np.int16)
+    tokens = token_array("".join(map(str.ljust, texts, repeat(longest), repeat("\0"))))
+    rows[:, :longest] = tokens.reshape(len(texts), longest)
+    return rows
 
 
 @lru_cache(maxsize=256)

@@ -11,7 +11,7 @@ from ..core.base_env import Action
 from ..core.spaces import WordSpace
 from ..engines.interface import Command
 from ..text.vocabulary import Packed
-from ..world.description import DIRECTIONS, Thing, World
+from ..world.description import DIRECTIONS, World
 from . import catalogue, wording
 from .catalogue import SEARCH_VERBS, VERBS
 from .questions import ANSWERS
@@ -69,14 +69,14 @@ class MaskMaker:
     def enter(self, world: World | None) -> None:
         """With no `world`, every word that stands there is offered, so that the masks tell nothing of the rest."""
         self._world = world
-        self._tokens: Collection[Packed] = "".join(map(_slot_tokens, world.things)) if world else self._columns
+        self._tokens: Collection[Packed] = "".join(map(_slot_tokens, _names(world))) if world else self._columns
         self._description = self._inventory = ""
         self._mask_of_inventory = self._mask_of_surroundings = self.always
 
     @property
     def modifiers(self) -> set[str]:
         """Those that can be on offer in this world."""
-        return {word for thing in self._world.things for word in _modifiers(thing)} if self._world else _ANY_MODIFIER
+        return {word for name in _names(self._world) for word in _modifiers(name)} if self._world else _ANY_MODIFIER
 
     def mask(self, description: Packed, feedback: Packed, inventory: Packed) -> bytes:
         if inventory != self._inventory:
@@ -109,10 +109,14 @@ def _columns_by_token() -> dict[Packed, int]:
     }
 
 
-def _modifiers(thing: Thing) -> list[str]:
-    return [] if thing.kind == "food" else thing.name.split()[:-1]
+def _names(world: World) -> list[str]:
+    return [thing.name for thing in world.things]
+
+
+def _modifiers(name: str) -> list[str]:
+    return [] if name in _TWO_WORD_FOODS else name.split()[:-1]
 
 
 @cache
-def _slot_tokens(thing: Thing) -> Packed:
-    return "".join(map(wording.vocabulary().phrase, (*_modifiers(thing), thing.noun)))
+def _slot_tokens(name: str) -> Packed:
+    return "".join(map(wording.vocabulary().phrase, (*_modifiers(name), name.split()[-1])))

@@ -144,7 +144,8 @@ class QAitEnv(WorldEnv):
 
     def progress(self) -> Progress:
         """How far the episode has come. For shaping rewards, not for policies."""
-        self.require_reset()
+        if not self.playing:
+            self.require_reset()
         return self._strict_score.progress()
 
     def action_from(self, command: str) -> Action:

@@ -45,11 +45,10 @@ class StrictScore:
         self._feedback: Packed = ""
         self._steps = -1
 
-        world = engine.world
-        kinds = self.searched_kinds
-        self._containers = [index for index, thing in enumerate(world.things) if thing.kind in kinds]
+        world, kinds = engine.world, self.searched_kinds
+        containers = [index for index, thing in enumerate(world.things) if thing.kind in kinds]
         floors = range(floor_of(0), floor_of(len(world.exits)), -1)
-        self.unsearched = {*floors, *self._containers} - world.veiled  # places
+        self.unsearched = {*floors, *containers} - world.veiled  # places
         self._before = engine.state.copy() if question.attribute else engine.state
         self.note(RESTART, "")
         self._unsearched_at_start = len(self.unsearched)
@@ -62,9 +61,9 @@ class StrictScore:
         if command.verb in _SEARCHING:
             floor = floor_of(state.room)
             self.unsearched.discard(floor)
-            for container in self._containers:
-                if state.places[container] == floor and container not in state.closed:
-                    self.unsearched.discard(container)
+            for fixture in self._engine.world.contents.get(floor, ()):  # containers never move
+                if fixture not in state.closed:
+                    self.unsearched.discard(fixture)
         if thing is None:
             return
         self.seen = self.seen or self._sees(thing)
@@ -94,7 +93,7 @@ class StrictScore:
         return Progress(self.seen, bool(tried), "examine" in tried, self.is_settled(), self.coverage())
 
     def _sees(self, thing: int) -> bool:
-        return self._is_described(thing) or self._name in self._feedback
+        return self._name in self._feedback or self._is_described(thing)
 
     def _is_described(self, thing: int) -> bool:
         return self._engine.state.is_at_hand(thing) and not self._engine.state.holds(thing)
@@ -121,6 +120,12 @@ class OriginalScore(StrictScore):
     """The published score: it tests words in the last observation, and wants evidence just before `wait`."""
 
     searched_kinds = frozenset({"container"})
+
+    def note(self, command: Command, feedback: Packed) -> None:
+        if self.question.thing is None or self.question.attribute:
+            super().note(command, feedback)
+        else:  # only the last observation counts
+            self._feedback = feedback
 
     def is_settled(self) -> bool:
         question = self.question

@@ -82,10 +82,7 @@ def _could_have(house: QAitWorld, thing: int, pair: _Pair) -> bool:
     place = house.places[thing]
     if "portable" in pair.shared:
         return True
-    if place >= INVENTORY or not pair.rivals:
-        return place < INVENTORY
-    beside = [other.kind for other, where in zip(house.things, house.places, strict=True) if where == place]
-    return not any(kind in pair.rivals for kind in beside)
+    return place < INVENTORY and not any(house.things[other].kind in pair.rivals for other in house.contents[place])
 
 
 def _world(house: QAitWorld, thing: int, attribute: str, has_it: bool) -> QAitWorld:
@@ -94,9 +91,9 @@ def _world(house: QAitWorld, thing: int, attribute: str, has_it: bool) -> QAitWo
     kind = pair.kind if has_it else "object" if "portable" in attributes else "fixture"
     things = (*house.things[:thing], Thing(house.things[thing].name, kind, attributes), *house.things[thing + 1 :])
     closed = house.closed | {thing} if kind in CONTAINERS else house.closed
-    parts = {**vars(house), "things": things, "closed": closed, "veiled": frozenset({thing}), "house": house}
-    del parts["_wordings"]
-    return _TossedWorld(**parts)
+    world = object.__new__(_TossedWorld)  # the constructor would work out again what the house already has
+    vars(world).update(vars(house), things=things, closed=closed, veiled=frozenset({thing}), house=house, _wordings={})
+    return world
 
 
 class _TwinEngine(NativeEngine):

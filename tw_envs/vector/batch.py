@@ -1,7 +1,6 @@
 """The plain batch: an env for each game, and one array for each part of the observation."""
 
 from collections.abc import Callable, Iterable, Sequence
-from itertools import repeat
 from operator import attrgetter
 from typing import Any
 
@@ -10,7 +9,7 @@ import numpy as np
 from gymnasium.utils.seeding import np_random
 from numpy.typing import ArrayLike, NDArray
 
-from ..core.base_env import Info, Observation, TextGameEnv, padded_array, token_array
+from ..core.base_env import Info, Observation, TextGameEnv, padded_rows
 from .protocol import Flags, Transitions, checked_actions, checked_size, seeds_by_env
 
 
@@ -51,22 +50,18 @@ class Batch:
                 space.indices(action)  # raises, naming the action
         return self._advance(rows, resting)
 
-    def observe(self) -> Observation:
-        parts: Observation = {"action_mask": np.frombuffer(bytearray().join([env.mask for env in self.envs]), np.int8)}
+    def observe(self, indices: list[int] | None = None) -> Observation:
+        envs = self.envs if indices is None else [self.envs[index] for index in indices]
+        masks = np.frombuffer(bytearray().join([env.mask for env in envs]), np.int8)
+        parts: Observation = {"action_mask": masks.reshape(len(envs), -1)}
         for key, length in sorted(self.envs[0].lengths.items()):
             try:
-                texts = list(map(attrgetter(key), self.envs))
+                parts[key] = padded_rows(list(map(attrgetter(key), envs)), length)
             except AttributeError:
-                for env in self.envs:
+                for env in envs:
                     env.require_reset()
                 raise
-            longest = max(map(len, texts))
-            if longest > length:
-                padded_array(max(texts, key=len), length)  # raises, naming both lengths
-            parts[key] = np.zeros((self.size, length), np.int16)
-            tokens = token_array("".join(map(str.ljust, texts, repeat(longest), repeat("\0"))))
-            parts[key][:, :longest] = tokens.reshape(self.size, longest)
-        return {key: part.reshape(self.size, -1) for key, part in parts.items()}
+        return parts
 
     def first_infos(self, indices: list[int]) -> list[Info]:
         return [{"game": self.envs[index].game} for index in indices]

@@ -38,8 +38,8 @@ class BatchProtocol(Protocol):
     def step(self, actions: ArrayLike, resting: Flags | None = None) -> Transitions:
         """Play a row of `actions` in each env. One that is `resting` ignores its action, and must start next."""
 
-    def observe(self) -> Observation:
-        """The current observations in new arrays, with a row for each env."""
+    def observe(self, indices: list[int] | None = None) -> Observation:
+        """The current observations in new arrays, with a row for each env, or for each of some `indices`."""
 
     def first_infos(self, indices: list[int]) -> list[Info]:
         """The `info` of the latest start of the envs at `indices`."""

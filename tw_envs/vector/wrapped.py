@@ -56,11 +56,12 @@ class WrappedBatch:
             self._last_infos[index] = info
         return rewards, terminated, truncated
 
-    def observe(self) -> Observation:
+    def observe(self, indices: list[int] | None = None) -> Observation:
         if any(observation is None for observation in self._observations):
             raise gym.error.ResetNeeded("No game has begun: call reset() first.")
-        stacked: Any = create_empty_array(self.observation_space, self.size, np.empty)
-        stacked = concatenate(self.observation_space, self._observations, stacked)
+        rows = self._observations if indices is None else [self._observations[index] for index in indices]
+        stacked: Any = create_empty_array(self.observation_space, len(rows), np.empty)
+        stacked = concatenate(self.observation_space, rows, stacked)
         return stacked
 
     def first_infos(self, indices: list[int]) -> list[Info]:

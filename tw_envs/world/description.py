@@ -111,6 +111,7 @@ class World:
     keys: Mapping[int, int] = field(default_factory=dict)
     veiled: frozenset[int] = field(default=frozenset(), kw_only=True)
     one_noun_verbs: ClassVar[bool] = False  # whether it has verbs such as `cook`, which choose their own tools
+    contents: dict[int, list[int]] = field(init=False, repr=False)  # what starts in each place that has anything
     _wordings: dict[int, RoomWording] = field(default_factory=dict, init=False, repr=False)
 
     def __post_init__(self) -> None:
@@ -118,6 +119,13 @@ class World:
             raise UsageError(f"{len(self.things)} things need as many places, not {len(self.places)}.")
         if not 0 <= self.start < len(self.exits):
             raise UsageError(f"The start, room {self.start}, is not among the {len(self.exits)} rooms.")
+        contents: dict[int, list[int]] = {}
+        for thing, place in enumerate(self.places):
+            if place in contents:
+                contents[place].append(thing)
+            else:
+                contents[place] = [thing]
+        object.__setattr__(self, "contents", contents)
 
     def wording(self, room: int) -> RoomWording:
         wording = self._wordings.get(room)

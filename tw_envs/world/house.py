@@ -34,9 +34,8 @@ class House(Grammar):
     def describe_room(self, dice: Dice, world: World, room: int, name: str) -> RoomWording:
         say, expand, random, things = self._say, self.expand, dice.random, world.things
         passages = [Passage(None, self.draw_name(dice, name).fill(expand("dec", random)))]
-        floor = floor_of(room)
-        for index, place in enumerate(world.places):
-            if place == floor and things[index].kind in HOLDERS:
+        for index in world.contents.get(floor_of(room), ()):
+            if things[index].kind in HOLDERS:
                 passages.append(self._describe_holder(dice, index, things[index], index in world.keys))
         doorless, exits = "", world.exits[room]
         for word, direction in _EXITS:

@@ -16,14 +16,13 @@ class Scene:
         self.state = State.at_start(world)
         self.say = vocabulary.phrase
         self._listed = _listings(vocabulary)
-        self.contents: defaultdict[int, list[int]] = defaultdict(list)
-        for thing, place in enumerate(world.places):
-            self.contents[place].append(thing)
+        self.contents = defaultdict(list, world.contents)  # the lists are the world's, so a move replaces them
         self.changed = False  # set by whatever changes a thing
 
     def move(self, thing: int, place: int) -> None:
-        self.contents[self.state.places[thing]].remove(thing)
-        self.contents[place].insert(0, thing)
+        source = self.state.places[thing]
+        self.contents[source] = [each for each in self.contents[source] if each != thing]
+        self.contents[place] = [thing, *self.contents[place]]
         self.state.places[thing] = place
         self.changed = True
 
