@@ -120,10 +120,13 @@ def test_a_mistake_ends_in_one_line(arguments, message, capsys):
     assert message in line
 
 
-def test_speed_measures_every_case_against_textworld():
-    baseline, *ours, interpreted, cooking = speed.measure(rounds=1)
+def test_speed_measures_every_case_against_textworld(monkeypatch):
+    brief = {case: (arguments, 2, target) for case, (arguments, _, target) in speed._LEARNING_BATCHES.items()}
+    monkeypatch.setattr(speed, "_LEARNING_BATCHES", brief)
+    baseline, *ours, interpreted, cooking = speed.measure(rounds=1, warm_up=1)
     assert baseline.ratio == 1
-    assert [case.target for case in ours] == [100, 1500, 20]
+    assert [case.target for case in ours] == [100, 1500, 20, 60, None, 60, None, 500, None, 500, None]
+    assert ours[4].case.endswith("first 512 steps")
     assert all(case.ratio == case.steps_per_second / baseline.steps_per_second for case in ours)
     assert (interpreted.ratio, cooking.target) == (1, 100)
     assert cooking.ratio == cooking.steps_per_second / interpreted.steps_per_second

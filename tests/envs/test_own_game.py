@@ -74,8 +74,8 @@ def test_a_game_declares_what_it_has():
     def declared(env_id):
         return {name for name, value in vars(tw_envs.game_info(env_id)).items() if value is True}
 
-    assert declared(DOORS) == declared(QAIT) == {"splits", "oracle", "second_engine"}
-    assert declared(COIN) - declared(QAIT) == {"fast_batch"}
+    assert declared(DOORS) == {"splits", "oracle", "second_engine"}
+    assert declared(COIN) == declared(QAIT) == declared(CHOICE) == declared(DOORS) | {"fast_batch"}
     assert list(tw_envs.default_arguments(DOORS).items())[:3] == [("level", 5), ("split", "train"), ("games", None)]
     assert tw_envs.game_info(CHOICE).teaching_arguments == ("candidates",)
 

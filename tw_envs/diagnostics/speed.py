@@ -2,7 +2,8 @@
 
 import statistics
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -11,12 +12,20 @@ import numpy as np
 from tqdm import tqdm
 
 from ..coin.wording import NOUNS, VERBS
-from ..core.base_env import TextGameEnv
-from ..core.random_play import random_action
+from ..core.base_env import TextGameEnv, game_in
+from ..core.random_play import random_action, random_actions
 from ..engines.textworld.cache import compiled_game
 
 Round = Callable[[], int]  # plays for a while, and returns the number of steps
 _COOKING: dict[str, Any] = {"env_id": "TW/Cooking-v0", "level": 4, "games": 1}
+_POOL: dict[str, Any] = {"env_id": "TW/QAit-v0", "map": "random", "games": 500}
+# Batches that learn their tables in play: the arguments, the steps of each env in a round, and the target.
+_LEARNING_BATCHES: dict[str, tuple[dict[str, Any], int, float]] = {
+    "QAit location, random maps, gym.make_vec, 256 envs, 500 games": ({**_POOL, "question": "location"}, 81, 60),
+    "QAit attribute, random maps, gym.make_vec, 256 envs, 500 games": ({**_POOL, "question": "attribute"}, 81, 60),
+    "Quests by choice, gym.make_vec, 256 envs, 2,000 games": ({"env_id": "TW/QuestChoice-v0"}, 408, 500),
+    "Quests in words, gym.make_vec, 256 envs, 2,000 games": ({"env_id": "TW/QuestWords-v0"}, 408, 500),
+}
 
 
 class Speed(NamedTuple):
@@ -26,8 +35,11 @@ class Speed(NamedTuple):
     target: float | None
 
 
-def measure(rounds: int = 7, progress_bar: bool = False) -> list[Speed]:
-    """Medians of interleaved rounds, so that a busy moment slows every case alike."""
+def measure(rounds: int = 7, progress_bar: bool = False, warm_up: int = 8) -> list[Speed]:
+    """Medians of interleaved rounds, so that a busy moment slows every case alike.
+
+    A batch that learns its tables in play first has `warm_up` rounds, whose mean rate gets a row of its own.
+    """
     cases: dict[str, tuple[Iterator[Round], float | None]] = {
         "TextWorld, its own level-10 Coin Collector": (_textworld(), None),
         "Coin Collector, gym.make, a new world each episode": (_single("TW/CoinCollector-v0", 400), 100),
@@ -36,24 +48,34 @@ def measure(rounds: int = 7, progress_bar: bool = False) -> list[Speed]:
             _single("TW/QAit-v0", 60, question="attribute", map="random"),
             20,
         ),
+        **{
+            case: (_masked_vector(steps, **arguments), target)
+            for case, (arguments, steps, target) in _LEARNING_BATCHES.items()
+        },
         "TextWorld, a cooking game of six rooms, gym.make": (
             _single(**_COOKING, episodes=4, backend="textworld"),
             None,
         ),
         "Cooking, the same game natively, gym.make": (_single(**_COOKING, episodes=200), 100),
     }
-    rates: dict[str, list[float]] = {case: [] for case in cases}
-    for _ in tqdm(range(rounds), unit="round", leave=False, disable=not progress_bar):
-        for case, (prepared_rounds, _target) in cases.items():
-            play = next(prepared_rounds)
+    timings: dict[str, list[tuple[int, float]]] = {case: [] for case in cases}
+    for number in tqdm(range(-warm_up, rounds), unit="round", leave=False, disable=not progress_bar):
+        for case in cases if number >= 0 else _LEARNING_BATCHES:
+            play = next(cases[case][0])
             started = time.process_time()
-            steps = play()
-            rates[case].append(steps / (time.process_time() - started))
+            timings[case].append((play(), time.process_time() - started))
     speeds, baseline = [], 0.0
     for case, (_, target) in cases.items():
-        median = statistics.median(rates[case])
+        median = statistics.median(steps / seconds for steps, seconds in timings[case][-rounds:])
         baseline = baseline if target else median
         speeds.append(Speed(case, median, median / baseline, target))
+        if cold := timings[case][:-rounds]:
+            steps, seconds = map(sum, zip(*cold, strict=True))
+            speeds.append(
+                Speed(
+                    f"The same from cold, its first {steps:,} steps", steps / seconds, steps / seconds / baseline, None
+                )
+            )
     return speeds
 
 
@@ -117,13 +139,33 @@ def _vector() -> Iterator[Round]:
     envs.reset(seed=0)
     generator = np.random.default_rng(0)
 
+    while True:
+        yield partial(_play_vector, envs, generator.integers((len(VERBS), len(NOUNS)), size=(2040, envs.num_envs, 2)))
+
+
+def _masked_vector(steps: int, env_id: str, **arguments: Any) -> Iterator[Round]:
+    """A twin rehearses each round here too. It has tables of its own, so the timed batch meets its steps anew."""
+    envs, twin = (gym.make_vec(env_id, num_envs=256, **arguments) for _ in range(2))
+    observations, game = twin.reset(seed=0)[0], game_in(twin.batch.envs[0])  # type: ignore[attr-defined]
+    generator, is_new = np.random.default_rng(0), True
+
     def play() -> int:
-        ended = 0
-        for action in actions:
-            _, _, terminated, truncated, _ = envs.step(action)
-            ended += int(np.count_nonzero(terminated | truncated))
-        return len(actions) * envs.num_envs - ended  # the step that resets an env is no step of a game
+        if is_new:
+            envs.reset(seed=0)
+        return _play_vector(envs, actions)
 
     while True:
-        actions = generator.integers((len(VERBS), len(NOUNS)), size=(2040, envs.num_envs, 2))
+        actions = []
+        for _ in range(steps):
+            actions.append(random_actions(game, observations["action_mask"], generator))
+            observations = twin.step(actions[-1])[0]
         yield play
+        is_new = False
+
+
+def _play_vector(envs: gym.vector.VectorEnv[Any, Any, Any], actions: Collection[Any]) -> int:
+    ended = 0
+    for action in actions:
+        _, _, terminated, truncated, _ = envs.step(action)
+        ended += int(np.count_nonzero(terminated | truncated))
+    return len(actions) * envs.num_envs - ended  # the step that resets an env is no step of a game

@@ -29,6 +29,7 @@ class Engine(ABC):
     state: State
     description: Packed
     trail: list[int]  # the rooms entered, in order
+    stood_still = False  # true only if the latest command is known to have changed nothing
 
     def __init__(self, vocabulary: Vocabulary) -> None:
         self.vocabulary = vocabulary

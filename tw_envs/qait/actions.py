@@ -18,7 +18,7 @@ from .questions import ANSWERS
 
 MODIFIERS = ("", *catalogue.ADJECTIVES)
 NOUNS = (*DIRECTIONS, *catalogue.NOUNS, *catalogue.MADE_UP)
-RESTART, WAIT = Command("restart"), Command("wait")
+RESTART, TAKE_STOCK, WAIT = Command("restart"), Command("inventory"), Command("wait")
 
 _SLOTS = {"verb": VERBS, "modifier": MODIFIERS, "noun": NOUNS, "answer": ANSWERS}
 _SLOTS_READ: dict[str, tuple[str, ...]] = dict.fromkeys(VERBS, ("modifier", "noun"))
@@ -63,7 +63,7 @@ class MaskMaker:
     def __init__(self, verbs: tuple[str, ...], answers: tuple[str, ...]) -> None:
         offered = {"verb": verbs, "modifier": ("",), "noun": DIRECTIONS, "answer": answers}
         self.always = bytes(word in offered[slot] for slot, words in _SLOTS.items() for word in words)
-        self._columns = _columns_by_token()
+        self._columns = columns_by_token()
         self._finder = re.compile(f"[{re.escape(''.join(self._columns))}]")
 
     def enter(self, world: World | None) -> None:
@@ -71,7 +71,7 @@ class MaskMaker:
         self._world = world
         self._tokens: Collection[Packed] = "".join(map(_slot_tokens, _names(world))) if world else self._columns
         self._description = self._inventory = ""
-        self._mask_of_inventory = self._mask_of_surroundings = self.always
+        self._of_inventory = self.of_surroundings = self.always
 
     @property
     def modifiers(self) -> set[str]:
@@ -81,11 +81,11 @@ class MaskMaker:
     def mask(self, description: Packed, feedback: Packed, inventory: Packed) -> bytes:
         if inventory != self._inventory:
             self._inventory, self._description = inventory, ""
-            self._mask_of_inventory = self._offer(self.always, inventory)
+            self._of_inventory = self._offer(self.always, inventory)
         if description != self._description:
             self._description = description
-            self._mask_of_surroundings = self._offer(self._mask_of_inventory, description)
-        return self._offer(self._mask_of_surroundings, feedback)
+            self.of_surroundings = self._offer(self._of_inventory, description)
+        return self.of_surroundings if feedback == inventory else self._offer(self.of_surroundings, feedback)
 
     def _offer(self, mask: bytes, text: Packed) -> bytes:
         found = self._finder.findall(text)
@@ -99,7 +99,7 @@ class MaskMaker:
 
 
 @cache
-def _columns_by_token() -> dict[Packed, int]:
+def columns_by_token() -> dict[Packed, int]:
     """The place in the mask of each modifier and noun that is not always on offer."""
     words = [(slot, word) for slot, words in _SLOTS.items() for word in words]
     return {

@@ -1,7 +1,7 @@
 """`TW/QAit-v0`."""
 
-from collections.abc import Iterator
-from typing import Annotated, Literal
+from collections.abc import Callable, Iterator
+from typing import Annotated, Literal, Self
 
 from ..common.checks import Among, Count, NonNegative, UsageError, checked
 from ..common.dice import Dice
@@ -11,9 +11,11 @@ from ..core.spaces import WordSpace
 from ..core.world_env import Backend, Pool, Split, WorldEnv
 from ..engines.interface import Command
 from ..text.vocabulary import Packed
+from ..vector.batch import Batch
 from ..world.description import INVENTORY, World
 from . import sealed, wording
-from .actions import RESTART, WAIT, MaskMaker, action_of, action_space, command_of, verbs_for
+from .actions import RESTART, TAKE_STOCK, WAIT, MaskMaker, action_of, action_space, command_of, verbs_for
+from .batch import FEWEST_ENVS, QAitBatch
 from .generator import QAitWorld, generate
 from .maps import MAPS
 from .oracle import NoEvidenceError, Oracle
@@ -82,6 +84,10 @@ class QAitEnv(WorldEnv):
         self.mask = self._masks.always
         self._repeat = self.vocabulary.pack(_REPEAT)
 
+    def fast_batch(self, make_env: Callable[[], Self], size: int) -> Batch:
+        """A batch of `size` envs like this one that answers idle commands in arrays, if it is large enough to gain."""
+        return QAitBatch(make_env, size) if size >= FEWEST_ENVS and self.backend == "native" else Batch(make_env, size)
+
     def make_world(self, game: int) -> World:
         return generate(self.question, self.map, self.variant, self.split, game)
 
@@ -117,6 +123,10 @@ class QAitEnv(WorldEnv):
             return float(self.outcome()["is_success"] if self.reward == "answer" else self._information), True
         if command.verb in self._verbs:
             feedback = engine.play(command)
+            if engine.stood_still and not self._strict_score.could_learn_from(command, feedback):
+                self._score.pass_turn(feedback)
+                self._show(command, feedback)
+                return 0.0, False
         else:
             feedback = self.vocabulary.phrase("That's not a verb I recognise.")
         self._score.note(command, feedback)
@@ -126,6 +136,15 @@ class QAitEnv(WorldEnv):
         known = len(self._situations)
         self._situations.add((engine.description, engine.inventory()))
         return self.bonus * (len(self._situations) - known), False
+
+    def mask_of_surroundings(self) -> bytes:
+        """For batches: the mask without the words of the feedback."""
+        return self._masks.of_surroundings
+
+    def stale_inventory(self) -> Packed:
+        """For batches: the reply to `inventory`, or nothing if it could be news to the masks or the score."""
+        inventory, score = self.engine.inventory(), self._strict_score
+        return "" if self._unseen or (not score.seen and score.could_learn_from(TAKE_STOCK, inventory)) else inventory
 
     def outcome(self) -> Info:
         return {
@@ -186,7 +205,7 @@ class QAitEnv(WorldEnv):
 
     def looking_commands(self) -> Iterator[Command]:
         """Commands, each to be played in turn, that show all that can be seen of the thing in question untested."""
-        yield Command("inventory")
+        yield TAKE_STOCK
         if (thing := self.asked.thing) is not None:
             while move := self._oracle().approach(thing):
                 yield move

@@ -1,6 +1,6 @@
 """Furnishes a map as the original QAit does."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from math import floor
 from typing import ClassVar
 
@@ -32,12 +32,15 @@ class QAitWorld(World):
     one_noun_verbs: ClassVar[bool] = True
     room_names: tuple[str, ...] = ()
     renamed: tuple[int, ...] = ()  # the things with made-up names
+    _examined: dict[int, Packed] = field(default_factory=dict, init=False, repr=False)
 
     def word_room(self, room: int) -> RoomWording:
         return wording.grammar().describe_room(Dice(f"{self.seed}/room{room}"), self, room, self.room_names[room])
 
     def word_thing(self, thing: int) -> Packed:
-        return wording.describe_thing(Dice(f"{self.seed}/thing{thing}"), self.things[thing])
+        if thing not in self._examined:
+            self._examined[thing] = wording.describe_thing(Dice(f"{self.seed}/thing{thing}"), self.things[thing])
+        return self._examined[thing]
 
 
 def generate(question: str, map: str, variant: str, split: str, game: int) -> QAitWorld:

@@ -72,6 +72,20 @@ class StrictScore:
         if self.question.attribute and self.evidence_step is None and self._has_evidence(thing, command):
             self.evidence_step = self._steps
 
+    def could_learn_from(self, command: Command, feedback: Packed) -> bool:
+        """Whether a turn that changed nothing needs to be noted, by this score or by one of a subclass."""
+        thing = self.question.thing
+        if thing is None:
+            return False
+        if self._name in feedback or command.words == self._words:
+            return True
+        return bool(self.question.attribute) and self._engine.state.is_at_hand(thing)
+
+    def pass_turn(self, feedback: Packed) -> None:
+        """In place of `note`, where there is nothing to learn."""
+        self._steps += 1
+        self._feedback = feedback
+
     def coverage(self) -> float:
         return 1 - len(self.unsearched) / self._unsearched_at_start
 

@@ -27,6 +27,7 @@ ALL_COLOURS, ALL_MATERIALS = (tuple(word for words in each.values() for word in 
 START, END = "<start>", "<end>"
 WORDS = (END, START, *VERBS, "from", "with", "into", "on", *NOUNS, *ALL_COLOURS, *ALL_MATERIALS)
 LONGEST_COMMAND = 6
+CHOICES = 10
 
 
 class Move(NamedTuple):

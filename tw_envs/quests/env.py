@@ -1,7 +1,8 @@
 """`TW/QuestChoice-v0` and `TW/QuestWords-v0`."""
 
 from abc import abstractmethod
-from typing import Annotated, Any, Literal
+from collections.abc import Callable
+from typing import Annotated, Any, Literal, Self
 
 import numpy as np
 
@@ -11,13 +12,14 @@ from ..core.choice_env import ChoiceEnv
 from ..core.commands import command_words
 from ..core.spaces import ActionSpace, ChoiceSpace, WordSpace
 from ..core.world_env import Backend, Pool, Split, WorldEnv
-from ..engines.interface import Command
+from ..text.vocabulary import Packed
+from ..vector.batch import Batch
+from ..vector.tabulated import MOST_CELLS
 from ..world.description import World
 from . import catalogue, moves
-from .catalogue import DECORS, END, LAST_MOVES, LONGEST_COMMAND, WORDS
+from .catalogue import CHOICES, DECORS, END, LAST_MOVES, LONGEST_COMMAND, WORDS
 from .generator import QuestWorld, commands_of, generate, vocabulary
-
-CHOICES = 10
+from .table import ChoiceTable, WordsTable
 
 Quest = Annotated[int, Between(0, len(LAST_MOVES) - 1)] | None
 
@@ -45,6 +47,9 @@ class QuestEnv(WorldEnv):
         size = len(DECORS[self.split]) * (len(LAST_MOVES) if self.quest is None else 1)
         return size, size
 
+    def _fits_a_table(self, size: int) -> bool:
+        return self.backend == "native" and size * self.step_limit <= MOST_CELLS
+
     def make_world(self, game: int) -> World:
         decor, quest = divmod(game, len(LAST_MOVES)) if self.quest is None else (game, self.quest)
         # Stepping by 21 visits every decor, and gives even a small pool varied colours and materials.
@@ -61,8 +66,7 @@ class QuestEnv(WorldEnv):
     def take_turn(self, action: list[int]) -> tuple[float, bool]:
         command, had_stayed = self.command_of(action), len(self.engine.trail) == 1
         if command in self._moves:  # anything else reaches neither engine
-            verb, *words = command.split()
-            self.engine.play(Command(verb, tuple(words)))
+            self.engine.play(moves.engine_command(command))
         self.text = self.engine.description
         self.offer_actions()
         won = moves.is_achieved(self._last, self.engine.state)
@@ -125,6 +129,12 @@ class QuestChoiceEnv(ChoiceEnv, QuestEnv):
         shared = {"split": split, "games": games, "backend": backend, "bonus": bonus, "render_mode": render_mode}
         super().__init__(ChoiceSpace(CHOICES, LONGEST_COMMAND), quest, max_steps=max_steps, **shared)
 
+    def fast_batch(self, make_env: Callable[[], Self], size: int) -> Batch:
+        """A batch of `size` envs like this one that looks its transitions up, unless it draws its candidates."""
+        return (
+            ChoiceTable(make_env, size) if self._fits_a_table(size) and not self._drawn_from else Batch(make_env, size)
+        )
+
     def offer_actions(self) -> None:
         if self._drawn_from:
             expert = self.oracle_command()
@@ -181,11 +191,19 @@ class QuestWordsEnv(QuestEnv):
         }
         self._plain_mask = bytes(word not in (catalogue.START, *catalogue.VERBS, *self._entities) for word in WORDS)
 
+    def fast_batch(self, make_env: Callable[[], Self], size: int) -> Batch:
+        """A batch of `size` envs like this one that looks its transitions up."""
+        return WordsTable(make_env, size) if self._fits_a_table(size) else Batch(make_env, size)
+
     def offer_actions(self) -> None:
-        mask, shown = bytearray(self._plain_mask), self.goal + self.text
-        for word in {name.split()[0] for name in self._names} & self._entities.keys():
+        self.mask = self.mask_for(self._names, self.goal + self.text)
+
+    def mask_for(self, names: tuple[str, ...], shown: Packed) -> bytes:
+        """The mask in a house whose things have these `names`, where the goal and the room are `shown`."""
+        mask = bytearray(self._plain_mask)
+        for word in {name.split()[0] for name in names} & self._entities.keys():
             mask[WORDS.index(word)] = self._entities[word] in shown
-        self.mask = self._verb_mask + bytes(mask) * (LONGEST_COMMAND - 1)
+        return self._verb_mask + bytes(mask) * (LONGEST_COMMAND - 1)
 
     def working_commands(self) -> list[str]:
         return [command for command, move in self._moves.items() if moves.is_admissible(move, self.engine.state)]

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from functools import cache
 
+from ..engines.interface import Command
 from ..world.description import INVENTORY
 from ..world.state import State
 from .catalogue import BATHROOM, BEDROOM, CHEST_1, CHEST_2, KEY_1, KEY_2, PORTABLES, SHELF, Move
@@ -25,6 +26,11 @@ def spell(move: Move, names: Sequence[str]) -> str:
         return "go west" if move.thing == BATHROOM else "go east"
     ending = "" if move.second is None else f" {_LINKS[move.verb]} {names[move.second]}"
     return f"{move.verb} {names[move.thing]}{ending}"
+
+
+def engine_command(spelt: str) -> Command:
+    verb, *words = spelt.split()
+    return Command(verb, tuple(words))
 
 
 @cache

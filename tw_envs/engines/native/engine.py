@@ -5,7 +5,7 @@ from ...world.description import DIRECTIONS, World
 from ..interface import Command, Engine
 from . import two_nouns
 from .parser import parse, reachable_things
-from .rules import RULES, go
+from .rules import NEEDS, RULES, go
 from .scene import Scene
 
 _DIRECTION_OF = {word: index for index, word in enumerate(DIRECTIONS)}
@@ -26,14 +26,17 @@ class NativeEngine(Engine):
     _inventory: Packed | None
 
     def start(self, world: World) -> None:
-        self.world = world
-        self._scene = Scene(world, self.vocabulary)
-        self.state = self._scene.state
-        self.trail = [world.start]
+        self.resume(Scene(world, self.vocabulary))
+
+    def resume(self, scene: Scene) -> None:
+        """Go on from a `scene`, with a new trail."""
+        self.scene, self.world, self.state = scene, scene.world, scene.state
+        self.trail = [scene.state.room]
         self._forget()
         self._look()
 
     def play(self, command: Command) -> Packed:
+        self.stood_still = True
         reply = self._view.idle_replies.get(command)
         if reply is not None:
             return reply
@@ -42,20 +45,26 @@ class NativeEngine(Engine):
             self.trail.append(self.state.room)
             self._look()
             return aside + self.description
-        if self._scene.changed:
+        if self.scene.changed:
             self._forget()
             self._look()
         else:
             self._view.idle_replies[command] = aside + reply
         return aside + reply
 
+    def reachable(self) -> list[int]:
+        """The things that a command can name now."""
+        if self._view.reachable is None:
+            self._view.reachable = reachable_things(self.scene)
+        return self._view.reachable
+
     def inventory(self) -> Packed:
         if self._inventory is None:
-            self._inventory = self._scene.inventory()
+            self._inventory = self.scene.inventory()
         return self._inventory
 
     def _forget(self) -> None:
-        self._scene.changed = False
+        self.scene.changed = False
         self._views: dict[int, _View] = {}
         self._inventory = None
 
@@ -63,14 +72,14 @@ class NativeEngine(Engine):
         view = self._views.get(self.state.room)
         if view is None:
             view = self._views[self.state.room] = _View(self._describe())
-        self._view, self.description = view, view.description
+        self._view, self.description, self.stood_still = view, view.description, False
 
     def _describe(self) -> Packed:
-        return self._scene.describe()
+        return self.scene.describe()
 
     def _carry_out(self, command: Command) -> tuple[Packed, Packed | None]:
         """The parser's aside, and the reply, which is None after a move."""
-        scene = self._scene
+        scene = self.scene
         verb, words = command
         if not words:
             return "", self.inventory() if verb == "inventory" else scene.say("Time passes.")
@@ -80,18 +89,19 @@ class NativeEngine(Engine):
             if verb == "examine":
                 return "", scene.say("You see nothing unexpected in that direction.")
             return "", scene.say("You must name something more substantial.")
-        if self._view.reachable is None:
-            self._view.reachable = reachable_things(scene)
+        reachable = self._view.reachable or self.reachable()
         if len(words) > 2:
             link, rule = two_nouns.RULES[verb]
             parts = (words[: words.index(link)], words[words.index(link) + 1 :])
-            first, second = (parse(scene, self._view.reachable, Command(verb, part))[0] for part in parts)
+            first, second = (parse(scene, reachable, Command(verb, part))[0] for part in parts)
             if first is not None and second is not None:
                 rule(scene, first, second)
             return "", ""
-        thing, aside = parse(scene, self._view.reachable, command)
+        thing, aside = parse(scene, reachable, command)
         if thing is None:
             return "", aside
         if verb != "examine" and self.state.is_shut_in(thing):
             return aside, scene.say("{} isn't open.", scene.the(self.state.places[thing]))
+        if (need := NEEDS.get(verb)) and need.attribute not in scene.things[thing].attributes:
+            return aside, scene.say(need.refusal, scene.the(thing))
         return aside, RULES[verb](scene, thing)

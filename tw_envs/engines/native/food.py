@@ -21,8 +21,6 @@ def eat(scene: Scene, thing: int) -> Packed:
 
 
 def drink(scene: Scene, thing: int) -> Packed:
-    if "drinkable" not in scene.things[thing].attributes:
-        return scene.say("You cannot drink {}.", scene.the(thing))
     if not scene.state.holds(thing):
         return scene.say("You should take {} first.", scene.the(thing))
     scene.move(thing, GONE)
@@ -30,8 +28,6 @@ def drink(scene: Scene, thing: int) -> Packed:
 
 
 def cut(verb: str, result: str, scene: Scene, thing: int) -> Packed:
-    if "cuttable" not in scene.things[thing].attributes:
-        return scene.say("Can only cut cuttable food.")
     if thing in scene.state.cut:
         return scene.say("{} has already been {}.", scene.the(thing), scene.say(scene.state.cut[thing]))
     blades = [held for held in scene.contents[INVENTORY] if "sharp" in scene.things[held].attributes]
@@ -46,8 +42,6 @@ def cut(verb: str, result: str, scene: Scene, thing: int) -> Packed:
 
 def cook(scene: Scene, thing: int) -> Packed:
     state, the_food = scene.state, scene.the(thing)
-    if "cookable" not in scene.things[thing].attributes:
-        return scene.say("{} is not cookable.", the_food)
     source = scene.fixture(_HEAT_SOURCES)
     if source is None:
         return scene.say("Cooking requires a source of heat.")

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
+from typing import NamedTuple
 
 from ...text.vocabulary import Packed
 from ...world.description import CONTAINERS, HOLDERS, INVENTORY, NO_EXIT, SUPPORTERS, floor_of
@@ -68,8 +69,6 @@ def drop(scene: Scene, thing: int) -> Packed:
 
 
 def open_(scene: Scene, thing: int) -> Packed:
-    if "openable" not in scene.things[thing].attributes:
-        return scene.say("It isn't something you can open.")
     if thing not in scene.state.closed:
         return scene.say("That's already open.")
     if thing in scene.state.locked:
@@ -82,8 +81,6 @@ def open_(scene: Scene, thing: int) -> Packed:
 
 
 def close(scene: Scene, thing: int) -> Packed:
-    if "openable" not in scene.things[thing].attributes:
-        return scene.say("It isn't something you can close.")
     if thing in scene.state.closed:
         return scene.say("That's already closed.")
     scene.state.closed.add(thing)
@@ -117,10 +114,24 @@ def _stow(scene: Scene, thing: int, holder: int, preposition: str) -> Packed:
 
 
 def try_lock(verb: str, scene: Scene, thing: int) -> Packed:
-    if "openable" not in scene.things[thing].attributes:
-        return scene.say("That doesn't seem to be something you can {}.", scene.say(verb))
     return scene.say("What do you want to {} {} with?", scene.say(verb), scene.the(thing))
 
+
+class Need(NamedTuple):
+    attribute: str
+    refusal: str  # with `{}` for the thing
+
+
+# A verb refuses a thing that lacks its attribute, before its rule is asked.
+NEEDS = {
+    "open": Need("openable", "It isn't something you can open."),
+    "close": Need("openable", "It isn't something you can close."),
+    "lock": Need("openable", "That doesn't seem to be something you can lock."),
+    "unlock": Need("openable", "That doesn't seem to be something you can unlock."),
+    "drink": Need("drinkable", "You cannot drink {}."),
+    "cook": Need("cookable", "{} is not cookable."),
+    **dict.fromkeys(("slice", "chop", "dice"), Need("cuttable", "Can only cut cuttable food.")),
+}
 
 RULES: dict[str, Callable[[Scene, int], Packed | None]] = {
     "go": enter,
