@@ -9,11 +9,21 @@ from .core.base_env import UNLIMITED, TextGameEnv
 from .core.choice_env import ChoiceEnv
 from .core.spaces import ActionSpace, ChoiceSpace, TextSpace, WordSpace
 from .core.world_env import WorldEnv
+from .datasets.chats import oracle_chats
 from .datasets.demonstrations import Demonstrations
 from .diagnostics.contract import ContractError, check_game
 from .engines.interface import Command
 from .engines.native.words import ENGINE_WORDS
-from .evaluation import Agent, arguments_for, evaluate, imitation_scores, references
+from .evaluation import (
+    Agent,
+    Player,
+    PlayerScores,
+    arguments_for,
+    evaluate,
+    evaluate_player,
+    imitation_scores,
+    references,
+)
 from .own_games.vocabularies import complete_vocabulary, released_vocabulary
 from .qait.leaks import leak_meter
 from .qait.scoring import Progress
@@ -68,6 +78,8 @@ __all__ = [
     "GameInfo",
     "GameWarning",
     "Passage",
+    "Player",
+    "PlayerScores",
     "Progress",
     "RoomWording",
     "TextGameEnv",
@@ -88,12 +100,14 @@ __all__ = [
     "default_arguments",
     "env_maker",
     "evaluate",
+    "evaluate_player",
     "floor_of",
     "game_info",
     "imitation_scores",
     "leak_meter",
     "make_batch",
     "opposite",
+    "oracle_chats",
     "references",
     "released_vocabulary",
     "routes_to",

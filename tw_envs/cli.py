@@ -1,6 +1,7 @@
 """The `tw-envs` command."""
 
 import argparse
+import json
 import shutil
 import sys
 import textwrap
@@ -14,9 +15,11 @@ from tqdm import tqdm
 
 from .command_line import add_env_options, describe_arguments, env_arguments, print_table, run
 from .common.checks import whole_number
+from .common.files import write_atomically
 from .core.base_env import Info
 from .core.world_env import SPLITS
 from .datasets import minari_export
+from .datasets.chats import oracle_chats
 from .datasets.demonstrations import Demonstrations
 from .diagnostics import speed
 from .diagnostics.agreement import first_disagreement
@@ -76,6 +79,9 @@ def _verdict(info: Info) -> str:
 
 
 def record(options: argparse.Namespace) -> None:
+    if options.chat:
+        _record_chats(options)
+        return
     env_id, arguments = options.id, env_arguments(options)
     make_env = world_maker(env_id, **arguments)
     if options.minari:
@@ -88,6 +94,16 @@ def record(options: argparse.Namespace) -> None:
     options.out.parent.mkdir(parents=True, exist_ok=True)
     demonstrations.save(options.out)
     print(f"Saved {len(demonstrations)} episodes in {options.out}.")
+
+
+def _record_chats(options: argparse.Namespace) -> None:
+    if options.chat.exists():
+        raise FileExistsError(f"{options.chat} exists: choose another --chat.")
+    given = {"episodes": options.episodes, "seed": options.seed, **env_arguments(options)}
+    chats = oracle_chats(options.id, progress_bar=True, **given)
+    options.chat.parent.mkdir(parents=True, exist_ok=True)
+    write_atomically(options.chat, "".join(json.dumps(chat) + "\n" for chat in chats).encode())
+    print(f"Saved {len(chats)} chats in {options.chat}.")
 
 
 def show_speed(options: argparse.Namespace) -> None:
@@ -138,6 +154,7 @@ def main(argv: Sequence[str] | None = None) -> None:
     target = command.add_mutually_exclusive_group(required=True)
     target.add_argument("--out", type=Path, help="the file, such as demonstrations.npz")
     target.add_argument("--minari", metavar="DATASET", help="a Minari dataset's id, such as quests/oracle-v0")
+    target.add_argument("--chat", type=Path, metavar="FILE", help="chat messages for fine-tuning, such as oracle.jsonl")
     command.add_argument("--episodes", type=int, help="default: each game of the pool once, or 2,000")
     command.add_argument("--seed", type=int, default=0)
     command.set_defaults(run=record)

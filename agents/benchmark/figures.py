@@ -20,7 +20,7 @@ from .curves import on_common_steps
 from .folder import Folder, Record
 from .lettering import Lettering
 from .results import game_arguments
-from .sets import Groups, arguments_in_words, games_of, references_for, sizes_in_words
+from .sets import Groups, arguments_in_words, games_of, references_for, references_of_curves, sizes_in_words
 from .tables import published_for
 
 _WIDTH, _MOST_HEIGHT = 3.3, 8.0  # in inches: a column, and what a page leaves for the panels
@@ -147,8 +147,11 @@ class _Artist:
         return figure, f"Test score against {argument}. Each point is taken on {self._sizes(list(places))}. {_BARS}"
 
     def curves(self) -> tuple[Figure, str] | None:
-        figure, places = self._grid(list(self.tasks))
+        (figure, places), framed = self._grid(list(self.tasks)), False
         for task, axes in places.items():
+            for label, score in references_of_curves(self._folder, _first(self.tasks[task])).items():
+                axes.axhline(score, label=f" {label}", **_REFERENCES[label])
+                framed = True
             for agent, runs in self.tasks[task].items():
                 steps, scores = on_common_steps(list(map(_mean_curve, runs)))
                 style: dict[str, Any] = self._style(agent) | {"marker": "." if len(steps) == 1 else None}
@@ -161,6 +164,8 @@ class _Artist:
         return figure, (
             f"Validation score along training, as the mean over a task's validation sets, of {sizes_in_words(last)}. "
             "Lines are the mean over seeds, and bands reach from the worst seed to the best."
+            + " The random player and the ceiling played test games of the same kind."
+            * framed
         )
 
     def _find_families(self) -> list[_Family]:
@@ -291,7 +296,7 @@ def _panels(cells: list[tuple[int, int]], row_height: float) -> tuple[Figure, li
     for row, column in cells:
         axes = figure.add_subplot(grid[row, column], sharex=places[0] if places else None)
         axes.set(ylim=(-0.04, 1.04), yticks=(0, 0.5, 1), xmargin=0.08)
-        axes.tick_params(labelleft=column == 0, labelbottom=(row + 1, column) not in cells)
+        axes.tick_params(labelleft=(row, column - 1) not in cells, labelbottom=(row + 1, column) not in cells)
         places.append(axes)
     return figure, places
 

@@ -2,9 +2,10 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
+from statistics import fmean
 
 from ..experiments.games import in_words
-from ..experiments.settings import Table
+from ..experiments.settings import Settings, Table
 from .folder import Folder, Record
 from .results import components_in_words, defaults_of, reward_arguments_of
 
@@ -56,6 +57,19 @@ def references_for(folder: Folder, run: Record) -> dict[str, dict[str, float]]:
         for games, theirs in played
         if games == games_of(env_id, evaluation) and theirs in stored["scores"]
     }
+
+
+def references_of_curves(folder: Folder, run: Record) -> dict[str, float]:
+    """Their mean over a run's validation sets. Only test sets are stored, so each needs one with its arguments."""
+    settings, found = Settings(**run["settings"]), references_for(folder, run)
+    stand_ins = []
+    for arguments in settings.validation_sets().values():
+        split = "train" if arguments.get("split") == "train" else "test"
+        wanted = games_of(settings.env, arguments) | {"split": split, "games": None}
+        alike = (name for name in found if games_of(settings.env, run["evaluations"][name]) | {"games": None} == wanted)
+        stand_ins.append(found.get(next(alike, ""), {}))
+    labels = [label for label in ("random", "ceiling") if all(label in each for each in stand_ins)]
+    return {label: fmean(each[label] for each in stand_ins) for label in labels}
 
 
 def arguments_in_words(arguments: Table) -> str:

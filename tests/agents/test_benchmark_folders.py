@@ -329,6 +329,7 @@ def test_the_report_draws_the_figures_that_the_suite_has_data_for(tmp_path):
     assert sorted(file.name for file in tmp_path.glob("out/figure-*")) == names
     drawing = (tmp_path / "out/figure-level.svg").read_text()
     assert all(part in drawing for part in ('width="237.6pt"', "ceiling", "random", "test level", "10 games"))
+    assert all(part in (tmp_path / "out/figure-curves.svg").read_text() for part in ("ceiling", "random"))
     assert "from the worst seed to the best" in (tmp_path / "out/report.md").read_text()
     main(["report", str(ROOT / "tests/stored/format-1/benchmark"), "--out", str(tmp_path / "out")])
     assert sorted(file.name for file in tmp_path.glob("out/figure-*")) == names[:2]

@@ -1,1 +1,1 @@
-"""The oracle's play as data: demonstrations and Minari datasets."""
+"""The oracle's play as data: demonstrations, Minari datasets and chats."""

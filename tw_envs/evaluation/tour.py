@@ -65,15 +65,15 @@ class Tour(ExitStack):
         self.batch = self.enter_context(closing(batch_of(pool.make_env, size, games_recur=False)))
         self.idle, self._starts = np.zeros(size, np.bool_), np.ones(size, np.bool_)
         self._games, self._steps, self._returns = [0] * size, np.zeros(size, np.int64), np.zeros(size)
-        self.enter_context(_seeded(agent, self._seed))
+        self.enter_context(seeded(agent, self._seed))
 
     def start_games(self) -> bool:
         """Give each free env the next game. False once all are played."""
         for index in np.flatnonzero(self._starts).tolist():
             game = next(self._waiting, None)
             self.idle[index] = game is None
-            if game is not None:  # a seed for each game, so that what it draws does not depend on `n_envs`
-                self.batch.start([index], self._pool.options(game), [self._seed << 48 | game])
+            if game is not None:
+                self.batch.start([index], self._pool.options(game), [seed_of_game(self._seed, game)])
                 self._games[index], self._steps[index], self._returns[index] = game, 0, 0
         return not self.idle.all()
 
@@ -102,6 +102,11 @@ class Tour(ExitStack):
         ]
 
 
+def seed_of_game(seed: int, game: int) -> int:
+    """Each game has its own, so that what it draws does not depend on `n_envs`."""
+    return seed << 48 | game
+
+
 def _check_fit(agent: Agent, env: AnyEnv) -> None:
     if not callable(getattr(agent, "predict", None)):
         raise refusal("agent", agent, "give a model with SB3's predict, such as tw_agents.load returns")
@@ -128,7 +133,7 @@ def _axes(space: gym.Space[Any]) -> dict[str, int]:
 
 
 @contextmanager
-def _seeded(agent: Agent, seed: int) -> Iterator[None]:
+def seeded(agent: object, seed: int) -> Iterator[None]:
     """Seed the generators that agents draw from, and put them back afterwards so that training is unmoved."""
     with ExitStack() as restore:
         restore.callback(random.setstate, random.getstate())

@@ -59,10 +59,15 @@ class Dialogue:
     def whole_commands(self) -> list[str]:
         return self.game.words_on_offer().get("command", [])
 
-    def help(self) -> str:
+    def offer(self) -> str:
         offered = self.game.words_on_offer()
-        lines = (f"{slot}: {', '.join(words)}" for slot, words in _without_repeats(offered))
-        return "\n".join(["Type one command a turn. On offer now:", *lines, "Also: look, inventory, goal and help."])
+        lines = [f"{slot}: {', '.join(words)}" for slot, words in _without_repeats(offered)]
+        if self.game.final_verb and "answer" in offered:
+            lines.append('To end the game, type "answer" and one of the answers.')
+        return "\n".join(["On offer now:", *lines])
+
+    def help(self) -> str:
+        return f"Type one command a turn. {self.offer()}\nAlso: look, inventory, goal and help."
 
     def read(self, text: object) -> Reading:
         command = command_in(text) if isinstance(text, str) else ""
@@ -114,11 +119,12 @@ class Dialogue:
         return matches
 
     def _spelt(self, words: list[str]) -> Reading | None:
-        """In a game of words: the command as it stands, or without a source or tool that the game chooses itself."""
+        """In a game of words: the command as typed, without a source or tool that the game picks, or as an answer."""
         if self.whole_commands() or self.game.working_commands() or words == [self.game.final_verb]:
             return None
         end = next((place for place, word in enumerate(words) if word in ("from", "with")), len(words))
-        for attempt in (words, words[:end]):
+        is_answer = len(words) == 1 and words[0] in self.game.words_on_offer().get("answer", ())
+        for attempt in (words, ["answer", *words] if is_answer else words[:end]):
             try:
                 action = self.game.action_from(" ".join(attempt))
             except UsageError:

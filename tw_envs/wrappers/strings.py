@@ -71,6 +71,10 @@ class Strings(gym.Wrapper[str, str, Any, Any], gym.utils.RecordConstructorArgs):
         """What the command `help` answers, without spending a turn."""
         return self._dialogue.help()
 
+    def offer(self) -> str:
+        """The part of `help` that lists the commands or words on offer."""
+        return self._dialogue.offer()
+
     def _fitted(self, text: str) -> str:
         space = self._texts
         unknown = dict.fromkeys(map(ord, set(text) - space.character_set), "?")
