@@ -2,24 +2,37 @@ PYTHON ?= python3
 BIN := .venv/bin
 # The release that the figures in the docs were measured with. `make test TORCH=torch` takes the newest.
 TORCH ?= torch==2.13.0
+# pip compiles nothing, since few of the installed modules are ever imported. Python must then be allowed to keep
+# what it compiles, or each new process spends over ten seconds on torch.
+unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test
+.PHONY: demo docs figure test
 
 demo: .venv/installed
 	$(BIN)/tw-agents benchmark demo --out runs/demo
 	$(BIN)/tw-agents report runs/demo
 
-test: .venv/installed-dev
+test: .venv/installed-dev docs
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy tw_envs agents
 	$(BIN)/pytest -q -n 2 --dist loadgroup
+
+docs: .venv/installed-dev
+	$(BIN)/mkdocs build --strict
+
+# The README's figure, from the kept results. It is drawn for a paper's column, so it is enlarged for a screen.
+figure:
+	$(BIN)/tw-agents report data/results/coin-lstm --out build/figure
+	sed -E '/<svg /s/width="[^"]*" height="[^"]*"/width="540"/' build/figure/figure-curves.svg > docs/pictures/value-against-policy.svg
 
 .venv/installed: pyproject.toml
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet --no-compile "$(TORCH)" --editable .
 	touch $@
 
-.venv/installed-dev: .venv/installed
-	$(BIN)/pip install --quiet --no-compile --editable ".[dev]"
-	touch $@
+# One call of pip, so that the package is built and its dependencies are resolved once.
+.venv/installed-dev: pyproject.toml
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --no-compile "$(TORCH)" --editable ".[dev]"
+	touch .venv/installed $@

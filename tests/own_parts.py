@@ -1,6 +1,7 @@
 """What a user might bring to a run. The tests name these as `own_parts:Name`."""
 
 import threading
+from concurrent.futures import Future
 
 import gymnasium as gym
 import numpy as np
@@ -85,3 +86,12 @@ class Diverge(BaseCallback):
 def snapshot(folder):
     """Every name and byte under a folder."""
     return {path: path.is_file() and path.read_bytes() for path in folder.rglob("*")}
+
+
+class RightHere:
+    """An executor that needs no process of its own."""
+
+    def submit(self, function, *arguments):
+        future = Future()
+        future.set_result(function(*arguments))
+        return future

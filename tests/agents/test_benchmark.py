@@ -15,7 +15,7 @@ import pytest
 from distributed import Client, LocalCluster
 from filelock import FileLock
 
-from tw_agents.benchmark import statistics
+from tw_agents.benchmark import plan, statistics
 from tw_agents.benchmark.suite import built_in_suites, load_suite
 from tw_agents.cli import main
 from tw_agents.files import DATA
@@ -51,6 +51,13 @@ def wait_for(condition):
         time.sleep(0.02)
 
 
+@pytest.fixture(scope="module", autouse=True)
+def brief_plan():
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(plan, "_TRIAL_SECONDS", 0.01)
+        yield
+
+
 @pytest.fixture(scope="module")
 def finished(tmp_path_factory):
     folder = tmp_path_factory.mktemp("benchmark")
@@ -67,7 +74,8 @@ pytestmark = pytest.mark.xdist_group("benchmark")
 
 
 def test_after_sigkill_the_same_command_gives_the_same_scores(finished, tmp_path):
-    command = [sys.executable, "-c", "from tw_agents.cli import main; main()", "benchmark", finished / "suite.toml"]
+    program = "from tw_agents import cli; from tw_agents.benchmark import plan; plan._TRIAL_SECONDS = 0.01"
+    command = [sys.executable, "-c", f"{program}; cli.main()", "benchmark", finished / "suite.toml"]
     with subprocess.Popen([*command, "--out", tmp_path, "--workers", "2"], stderr=subprocess.DEVNULL) as process:
         try:
             wait_for(lambda: len(list(tmp_path.glob("runs/*/run.json"))) >= 4)
@@ -201,8 +209,7 @@ def test_pick_copies_the_run_that_did_best_on_validation(finished, tmp_path):
         ('env = "tw_envs:TW/CoinCollector-v0"', "", "choose from 'TW/CoinCollector-v0'"),
     ],
 )
-def test_a_bad_suite_is_refused_before_anything_trains(tmp_path, capsys, old, new, message, monkeypatch):
-    monkeypatch.setattr("tw_agents.benchmark.plan._TRIAL_SECONDS", 0.01)
+def test_a_bad_suite_is_refused_before_anything_trains(tmp_path, capsys, old, new, message):
     (tmp_path / "suite.toml").write_text(SUITE.replace(old, new))
     with pytest.raises(SystemExit, match="2"):
         benchmark(tmp_path / "suite.toml", tmp_path / "out")

@@ -6,12 +6,11 @@ import json
 import random
 import re
 import shutil
-from concurrent.futures import Future
 from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
-from own_parts import snapshot
+from own_parts import RightHere, snapshot
 
 from tw_agents.benchmark import plan, running
 from tw_agents.benchmark.folder import Folder
@@ -40,15 +39,6 @@ agent = "reinforce"
 [evaluations.test]
 level = 2
 """
-
-
-class RightHere:
-    """An executor that needs no process of its own."""
-
-    def submit(self, function, *arguments):
-        future = Future()
-        future.set_result(function(*arguments))
-        return future
 
 
 @pytest.fixture(scope="module", autouse=True)

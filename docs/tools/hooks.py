@@ -1,0 +1,42 @@
+"""MkDocs' hooks. The pages link to one another as plain files do, and these make the same links work on the site."""
+
+import re
+import shutil
+import sys
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from mkdocs.structure.files import File
+
+ROOT = Path(__file__).parents[2]
+_LINK_OUT_OF_DOCS = re.compile(r"(?<=\]\()\.\./([^)#]+)")
+_packages = TemporaryDirectory()
+sys.path[:0] = [_packages.name, str(ROOT)]
+
+
+def on_pre_build(config):
+    """The reference finds a package by its folder's name, and `agents/` installs as `tw_agents`."""
+    ignored = shutil.ignore_patterns("__pycache__")
+    shutil.copytree(ROOT / "agents", Path(_packages.name, "tw_agents"), ignore=ignored, dirs_exist_ok=True)
+
+
+def on_files(files, config):
+    """The README becomes the home page, and each source file that a page links to gets a page of its own."""
+    readme = (ROOT / "README.md").read_text("utf-8")
+    home = re.sub(r"(?<=\]\()(?!https?:|#)", "../", readme).replace("](../docs/", "](")
+    files.append(File.generated(config, "index.md", content=home))
+    linked = {name for page in files.documentation_pages() for name in _LINK_OUT_OF_DOCS.findall(page.content_string)}
+    for name in sorted(linked):
+        if (path := ROOT / name).exists():  # otherwise the link stays broken, and the build fails
+            shown = sorted(file for file in [path, *path.rglob("*")] if file.is_file() and file.suffix != ".pyc")
+            files.append(File.generated(config, f"source/{name}.md", content="\n".join(map(_listing, shown))))
+    return files
+
+
+def on_page_markdown(markdown, page, config, files):
+    return _LINK_OUT_OF_DOCS.sub(r"source/\1.md", markdown)
+
+
+def _listing(file):
+    language = {".py": "python", ".toml": "toml"}.get(file.suffix, "text")
+    return f"# `{file.relative_to(ROOT).as_posix()}`\n\n````{language}\n{file.read_text('utf-8')}\n````\n"
