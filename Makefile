@@ -6,16 +6,22 @@ TORCH ?= torch==2.13.0
 # what it compiles, or each new process spends over ten seconds on torch.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo docs figure test
+.PHONY: demo docs figure pytest test types
 
 demo: .venv/installed
 	$(BIN)/tw-agents benchmark demo --out runs/demo
 	$(BIN)/tw-agents report runs/demo
 
-test: .venv/installed-dev docs
+# mypy and MkDocs use one core each, so they run beside the tests and not before them.
+test: .venv/installed-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
+	$(MAKE) --no-print-directory -j3 types docs pytest
+
+types: .venv/installed-dev
 	$(BIN)/mypy tw_envs agents
+
+pytest: .venv/installed-dev
 	$(BIN)/pytest -q -n 2 --dist loadgroup
 
 docs: .venv/installed-dev

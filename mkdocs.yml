@@ -27,7 +27,7 @@ plugins:
             allow_inspection: false  # it reads the source and imports nothing, which keeps the build short
             docstring_style: sphinx
             docstring_section_style: list
-            docstring_options: {warn_unknown_params: false, warn_missing_types: false}
+            docstring_options: {warnings: false}  # it takes the fields of a NamedTuple for unknown parameters
             merge_init_into_class: true
             separate_signature: true
             show_source: false

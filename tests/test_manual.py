@@ -124,8 +124,8 @@ def replay(shown, monkeypatch, capsys):
     monkeypatch.setattr("builtins.input", type_next)
     tw_envs.cli.main(shlex.split(command)[2:])
     rest = " ".join(capsys.readouterr().out.split())
-    for part in played.split("[...]"):
-        assert (part := " ".join(part.split())) in rest
+    for part in (" ".join(each.split()) for each in played.split("[...]")):
+        assert part in rest
         rest = rest[rest.index(part) + len(part) :]
 
 

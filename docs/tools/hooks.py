@@ -6,18 +6,20 @@ import sys
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from mkdocs.plugins import event_priority
 from mkdocs.structure.files import File
 
 ROOT = Path(__file__).parents[2]
 _LINK_OUT_OF_DOCS = re.compile(r"(?<=\]\()\.\./([^)#]+)")
 _packages = TemporaryDirectory()
-sys.path[:0] = [_packages.name, str(ROOT)]
 
 
-def on_pre_build(config):
+@event_priority(100)
+def on_config(config):
     """The reference finds a package by its folder's name, and `agents/` installs as `tw_agents`."""
     ignored = shutil.ignore_patterns("__pycache__")
     shutil.copytree(ROOT / "agents", Path(_packages.name, "tw_agents"), ignore=ignored, dirs_exist_ok=True)
+    sys.path.insert(0, _packages.name)
 
 
 def on_files(files, config):

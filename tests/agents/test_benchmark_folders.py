@@ -6,6 +6,7 @@ import json
 import random
 import re
 import shutil
+from concurrent.futures import Future
 from contextlib import contextmanager
 from pathlib import Path
 
