@@ -10,6 +10,7 @@ import sys
 import threading
 import time
 
+import dask
 import gymnasium as gym
 import pytest
 from distributed import Client, LocalCluster
@@ -97,6 +98,8 @@ def test_a_finished_folder_needs_no_torch(finished):
 def test_dask_gives_the_same_scores_though_a_worker_is_killed(finished, tmp_path):
     options = {"host": "127.0.0.1", "dashboard_address": None, "scheduler_kwargs": {"dashboard_address": "127.0.0.1:0"}}
     with (
+        # The workers fork from the server that `finished` started, which has imported torch.
+        dask.config.set({"distributed.worker.multiprocessing-method": "forkserver"}),
         LocalCluster(n_workers=2, threads_per_worker=1, processes=True, **options) as cluster,
         Client(cluster) as client,
     ):
@@ -202,7 +205,7 @@ def test_pick_copies_the_run_that_did_best_on_validation(finished, tmp_path):
         ('agent = "dqn"', 'algorithm = "stable_baselines3:DQN"', "cannot be trained with agent"),
         ('agent = "dqn"', 'algorithm = "nowhere:Agent"', "'nowhere:Agent' cannot be imported"),
         ('agent = "dqn"', 'algorithm = "json:loads"', "subclass of SB3's BaseAlgorithm"),
-        ('agent = "dqn"', 'algorithm = "sb3_contrib:TRPO"', "cannot be trained with agent"),
+        ('agent = "dqn"', 'algorithm = "sb3_contrib:TRPO"\noptions.n_steps = 8', "cannot be trained with agent"),
         ("learning_rate = 0.0", "learning_rat = 0.0", "option='learning_rat'"),
         ("seeds = 2", "seeds = 0", "seeds=0"),
         ("seeds = 2", "seeds = = 2", "line 3"),
