@@ -83,7 +83,7 @@ def test_every_state_of_the_quests_house_reads_and_offers_as_tabulated():
         world = env.engine.world
         for move in paths[state]:
             env.engine.play(engine_command(spell(ALL_MOVES[move], world.names)))
-        assert table.scenes[table.sight[state]].copy(world).describe() == env.engine.description
+        assert table.scenes[table.sight[state]].in_world(world).describe() == env.engine.description
         assert table.admissible[state][table.admissible[state] != NO_MOVE].tolist() == [
             index for index, move in enumerate(ALL_MOVES) if is_admissible(move, env.engine.state)
         ]

@@ -70,7 +70,8 @@ class MaskMaker:
         """With no `world`, every word that stands there is offered, so that the masks tell nothing of the rest."""
         self._world = world
         self._tokens: Collection[Packed] = "".join(map(_slot_tokens, _names(world))) if world else self._columns
-        self._description = self._inventory = ""
+        self._inventory = ""
+        self._of_rooms: dict[Packed, bytes] = {}  # with this inventory
         self._of_inventory = self.of_surroundings = self.always
 
     @property
@@ -80,11 +81,10 @@ class MaskMaker:
 
     def mask(self, description: Packed, feedback: Packed, inventory: Packed) -> bytes:
         if inventory != self._inventory:
-            self._inventory, self._description = inventory, ""
-            self._of_inventory = self._offer(self.always, inventory)
-        if description != self._description:
-            self._description = description
-            self.of_surroundings = self._offer(self._of_inventory, description)
+            self._inventory, self._of_inventory, self._of_rooms = inventory, self._offer(self.always, inventory), {}
+        if description not in self._of_rooms:
+            self._of_rooms[description] = self._offer(self._of_inventory, description)
+        self.of_surroundings = self._of_rooms[description]
         return self.of_surroundings if feedback == inventory else self._offer(self.of_surroundings, feedback)
 
     def _offer(self, mask: bytes, text: Packed) -> bytes:

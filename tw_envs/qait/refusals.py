@@ -22,12 +22,13 @@ LONGEST_REPLY = 32
 Tokens = NDArray[np.int16]
 
 # The verb and one of these subjects decide a refusal's words, in any world: a thing that was named in part, a thing
-# that lacks what the verb needs, a direction, or nothing that is there.
+# that lacks what the verb needs (with one subject more if it is openable), a direction, or nothing that is there.
 _NAMES = (*(thing.name for thing in THINGS), *MADE_UP)
-_IN_PART, _LACKING, _A_DIRECTION, _NOTHING = 0, len(_NAMES), 2 * len(_NAMES), 2 * len(_NAMES) + 1
+_IN_PART, _LACKING, _A_DIRECTION, _NOTHING = 0, len(_NAMES), 3 * len(_NAMES), 3 * len(_NAMES) + 1
 
-_BITS = {quality: 1 << place for place, quality in enumerate((*ATTRIBUTES, "door"))}
-_NEEDED = {verb: need.attribute for verb, need in NEEDS.items()} | {"go": "door", "enter": "door"}
+_BITS = {quality: 1 << place for place, quality in enumerate((*ATTRIBUTES, "closed", "open", "passable"))}
+_NEEDED = {verb: need.attribute for verb, need in NEEDS.items()}
+_NEEDED |= {"open": "closed", "close": "open", "go": "passable", "enter": "passable"}
 _NEEDED_BITS = np.array([_BITS[_NEEDED[verb]] if verb in _NEEDED else 0 for verb in VERBS], np.int16)
 _GO = VERBS.index("go")
 
@@ -50,7 +51,8 @@ class Refusals:
         records = []
         for engine in engines:
             things, places, closed = engine.world.things, engine.state.places, engine.state.closed
-            records.append("".join([_record(things[each], places[each] in closed) for each in engine.reachable()]))
+            reachable = [_record(things[each], each in closed, places[each] in closed) for each in engine.reachable()]
+            records.append("".join(reachable))
         self._things[:, :, where] = padded_rows(records, 4 * MOST_IN_REACH).reshape(len(where), -1, 4).T
         self._walls[where, :-1] = np.equal([engine.world.exits[engine.state.room] for engine in engines], NO_EXIT)
 
@@ -67,11 +69,12 @@ class Refusals:
         begun = (firsts == opening) | (lasts == opening)
         matched = begun & ((firsts == nouns) | (lasts == nouns))
         begun_count, matched_count = begun.sum(0, np.int16), matched.sum(0, np.int16)
-        needed = _NEEDED_BITS[verbs]
-        is_lacking = (matched_count == 1) & (needed & ~(qualities * matched).sum(0, np.int16) != 0)
+        has = (qualities * matched).sum(0, np.int16)
+        is_lacking = (matched_count == 1) & (_NEEDED_BITS[verbs] & ~has != 0)
 
         subjects = np.where(begun_count == 1, _IN_PART + (names * begun).sum(0, np.int16), _NOTHING)
-        subjects = np.where(is_lacking, _LACKING + (names * matched).sum(0, np.int16), subjects)
+        lacking = _LACKING + 2 * (names * matched).sum(0, np.int16) + (has & _BITS["openable"] != 0)
+        subjects = np.where(is_lacking, lacking, subjects)
         directions = np.minimum(actions[:, 2], len(DIRECTIONS))
         is_direction = (modifiers == 0) & (directions < len(DIRECTIONS))
         could_move = is_direction & (verbs == _GO) & ~self._walls[np.arange(len(verbs)), directions]
@@ -88,9 +91,13 @@ class Refusals:
 
 
 @cache
-def _record(thing: Thing, is_shut_in: bool) -> Packed:
+def _record(thing: Thing, is_closed: bool, is_shut_in: bool) -> Packed:
     """The first and last word of its name, the name's number, and what it has of all that verbs need."""
-    words = wording.vocabulary().pack(thing.name)
+    words, qualities = wording.vocabulary().pack(thing.name), set(thing.attributes)
+    if "openable" in qualities:
+        qualities.add("closed" if is_closed else "open")
+    if thing.kind == "door" and not is_closed:
+        qualities.add("passable")
     # What is shut in gets another reply first, so it must not count as lacking anything.
-    bits = [bit for quality, bit in _BITS.items() if is_shut_in or quality in (*thing.attributes, thing.kind)]
+    bits = [bit for quality, bit in _BITS.items() if is_shut_in or quality in qualities]
     return words[0] + words[-1] + chr(_NAMES.index(thing.name)) + chr(sum(bits))

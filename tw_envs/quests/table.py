@@ -84,7 +84,7 @@ class QuestTable(TabulatedBatch):
     def _text_row(self, game: int, sight: int) -> int:
         if self._rows[game, sight] < 0:
             world = self._worlds[game]
-            self._learn_text(self._rows_filled, world, states().scenes[sight].copy(world).describe())
+            self._learn_text(self._rows_filled, world, states().scenes[sight].in_world(world).describe())
             self._rows[game, sight] = self._rows_filled
             self._rows_filled += 1
         return int(self._rows[game, sight])

@@ -15,14 +15,18 @@ class Scene:
         self.things = world.things
         self.state = State.at_start(world)
         self.say = vocabulary.phrase
-        self._vocabulary = vocabulary
         self._listed = _listings(vocabulary)
         self.contents = defaultdict(list, world.contents)  # the lists are the world's, so a move replaces them
         self.changed = False  # set by whatever changes a thing
 
-    def copy(self, world: World | None = None) -> "Scene":
-        """The same state of play, perhaps in a `world` that differs only in its names and wording."""
-        scene = Scene(world or self.world, self._vocabulary)
+    def in_world(self, world: World) -> "Scene":
+        """A scene that shares this one's state, in a `world` that differs only in its names and wording."""
+        scene = object.__new__(Scene)
+        vars(scene).update(vars(self), world=world, things=world.things)
+        return scene
+
+    def copy(self) -> "Scene":
+        scene = self.in_world(self.world)
         scene.state, scene.contents = self.state.copy(), self.contents.copy()
         return scene
 
