@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from .algorithms.ppo import WordPPO
     from .algorithms.reinforce import REINFORCE
     from .algorithms.sarsa import SarsaEstimator
+    from .algorithms.word_cloning import WordCloning
     from .buffers.rollout import SequenceBuffer
     from .evaluation.callbacks import EvalCurve
     from .expectations.aliasing import probe_aliasing
@@ -20,6 +21,7 @@ if TYPE_CHECKING:
     from .experiments.run_folder import load
     from .networks.encoders.compact import TextExtractor
     from .networks.encoders.lstm import LstmExtractor
+    from .networks.encoders.matching import MatchingExtractor
     from .networks.encoders.qanet import QANetExtractor
     from .networks.vectors import word_vectors
     from .policies.actor_critic import WordPolicy
@@ -46,10 +48,12 @@ _HOMES = {
     "word_vectors": ".networks.vectors",
     "EvalCurve": ".evaluation.callbacks",
     "LstmExtractor": ".networks.encoders.lstm",
+    "MatchingExtractor": ".networks.encoders.matching",
     "QANetExtractor": ".networks.encoders.qanet",
     "REINFORCE": ".algorithms.reinforce",
     "ShapedReward": ".qait.shaping",
     "TextExtractor": ".networks.encoders.compact",
+    "WordCloning": ".algorithms.word_cloning",
     "WordDQN": ".algorithms.dqn",
     "WordPPO": ".algorithms.ppo",
     "WordPolicy": ".policies.actor_critic",
@@ -66,12 +70,14 @@ __all__ = [
     "FeatureExpectationLoss",
     "HistoryPolicy",
     "LstmExtractor",
+    "MatchingExtractor",
     "QANetExtractor",
     "RecurrentLearner",
     "SarsaEstimator",
     "SequenceBuffer",
     "ShapedReward",
     "TextExtractor",
+    "WordCloning",
     "WordDQN",
     "WordPPO",
     "WordPolicy",

@@ -1,21 +1,21 @@
 """Likelihood training on demonstrations: all nine models of El Asri, Trischler and Gordon's table 2."""
 
 import os
-from typing import ClassVar, NamedTuple, Self
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 import torch as th
 from stable_baselines3.common.policies import BasePolicy
-from stable_baselines3.common.type_aliases import GymEnv, MaybeCallback
+from stable_baselines3.common.type_aliases import GymEnv
 
 from tw_envs import Demonstrations
 from tw_envs.common.checks import FilePath, NonNegative, Probability, Seed, UsageError, checked
 
-from ..buffers.episodes import Arrays, demonstrated_episodes, join
+from ..buffers.episodes import Arrays, demonstrated_episodes
 from ..networks.reading import Inputs, as_tensors
 from ..networks.vectors import Vectors, word_vectors
 from ..policies.history import HistoryPolicy
-from .base import Learner
+from .imitation import Imitator
 from .optimising import optimizer_step
 from .options import BatchSize, GradientNorm, LearningRate, Verbosity
 from .sarsa import SarsaEstimator, standardising
@@ -36,7 +36,7 @@ def cloning_losses(policy: HistoryPolicy, steps: Inputs) -> Losses:
     return Losses(likelihood, th.nn.functional.mse_loss(policy.feature_head(turns.history), steps["mu"]))  # equation 3
 
 
-class Cloning(Learner):
+class Cloning(Imitator):
     """Learns the likelihood of demonstrations. The env is never stepped, and `learn` counts demonstrated steps.
 
     :param policy: "HistoryPolicy", or a subclass.
@@ -115,42 +115,6 @@ class Cloning(Learner):
         if self.vectors is not None:
             self.policy.words.vectors.weight.data.zero_()  # until they are fetched or loaded
 
-    def set_env(self, env: GymEnv, force_reset: bool = True) -> None:
-        """Learn from the oracle of this env from now on, unless `demonstrations` were given."""
-        super().set_env(env, force_reset)
-        self.episodes = []
-
-    def learn(
-        self,
-        total_timesteps: int,
-        callback: MaybeCallback = None,
-        log_interval: int = 20,
-        tb_log_name: str = "Cloning",
-        reset_num_timesteps: bool = True,
-        progress_bar: bool = False,
-    ) -> Self:
-        """As SB3's `learn`. `log_interval` counts updates."""
-        total, callback = self._setup_learn(total_timesteps, callback, reset_num_timesteps, tb_log_name, progress_bar)
-        if not self.episodes:
-            self._study_demonstrations()
-        callback.on_training_start(locals(), globals())
-        while self.num_timesteps < total:
-            callback.on_rollout_start()
-            steps = join(
-                [self.episodes[index] for index in np.random.randint(len(self.episodes), size=self.batch_size)]
-            )
-            self._update_current_progress_remaining(self.num_timesteps, total)
-            self.train(steps)
-            self.num_timesteps += len(steps["first"])
-            callback.update_locals({"dones": steps["first"], "infos": []})
-            if not callback.on_step():
-                break
-            callback.on_rollout_end()
-            if log_interval and self._n_updates % log_interval == 0:
-                self.dump_logs()
-        callback.on_training_end()
-        return self
-
     def train(self, steps: Arrays) -> None:
         self.policy.set_training_mode(True)
         self._update_learning_rate(self.policy.optimizer)
@@ -160,10 +124,6 @@ class Cloning(Learner):
         self._n_updates += 1
         for name, loss in losses._asdict().items():
             self.logger.record_mean(f"train/{name}", loss.item())
-
-    def dump_logs(self) -> None:
-        self.logger.record("time/total_timesteps", self.num_timesteps, exclude="tensorboard")
-        self.logger.dump(self.num_timesteps)
 
     def _study_demonstrations(self) -> None:
         """Done on `learn`, so that loading a model needs neither the demonstrations nor the vectors' source."""
@@ -187,10 +147,3 @@ class Cloning(Learner):
         elif not table.any():
             table.copy_(th.as_tensor(word_vectors(self.vectors, self.policy.vocabulary, dim)))
         return table.cpu().numpy()
-
-    def _excluded_save_params(self) -> list[str]:
-        in_memory = ["demonstrations"] if isinstance(self.demonstrations, Demonstrations) else []
-        return [*super()._excluded_save_params(), "episodes", *in_memory]
-
-    def _get_torch_save_params(self) -> tuple[list[str], list[str]]:
-        return ["policy", "policy.optimizer"], []

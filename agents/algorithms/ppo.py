@@ -149,6 +149,8 @@ class WordPPO(RecurrentLearner, PPO):
             stored["hidden"] = spaces.Box(-np.inf, np.inf, (2 * policy.memory,))
         if policy.trail:
             stored["trail"] = spaces.Box(0, np.inf, policy.trail.shape)
+        if policy.journal:
+            stored |= policy.journal.spaces
         if self.rollout_buffer_class is None or not issubclass(self.rollout_buffer_class, SequenceBuffer):
             self.rollout_buffer_class, self.rollout_buffer_kwargs = SequenceBuffer, {}  # release 0.1 stored another
         self.rollout_buffer = self.rollout_buffer_class(

@@ -33,6 +33,7 @@ LEARNERS: dict[str, tuple[str, dict[str, Any]]] = {
     "WordPPO": ("tw_agents:WordPPO", {"policy": "WordPolicy"}),
     "WordDQN": ("tw_agents:WordDQN", {"policy": "WordQPolicy"}),
     "Cloning": ("tw_agents:Cloning", {"policy": "HistoryPolicy"}),
+    "WordCloning": ("tw_agents:WordCloning", {"policy": "WordPolicy"}),
     "PPO": ("stable_baselines3:PPO", {"policy": WordPolicy}),
     "A2C": ("stable_baselines3:A2C", {"policy": WordPolicy}),
     "DQN": ("stable_baselines3:DQN", _STOCK_REPLAY),

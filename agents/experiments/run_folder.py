@@ -9,13 +9,14 @@ from typing import Any
 
 import torch as th
 from stable_baselines3.common.base_class import BaseAlgorithm
+from stable_baselines3.common.vec_env import VecEnv
 
 import tw_envs
 from tw_envs import Vocabulary
 from tw_envs.common.checks import FilePath, UsageError, Whole, check_value, checked, one_of
 
 from ..files import DATA, write_json
-from ..networks.reading import vocabulary_of
+from ..networks.reading import vocabulary_of, without_command_length
 from . import stored_spaces
 from .deferred_envs import DeferredEnvs
 from .learners import make_answerer, make_envs, make_model
@@ -68,12 +69,20 @@ def load(run: FilePath, device: str = "auto", trusted: bool = False) -> BaseAlgo
     except (ValueError, KeyError, TypeError, AttributeError, AssertionError, StopIteration) as error:
         raise _damaged(folder / RECORD, error) from error
     envs = DeferredEnvs(make, settings.n_envs, spaces) if spaces else make()
+    fit_to_weights(envs, folder)
     model = make_model(settings, envs, device, seeded=False, trusted=trusted)
     make_answerer(settings, model, trusted)
     load_weights(folder, model)
     model.num_timesteps = record["steps_done"]
     model.deterministic = record["deterministic"]  # type: ignore[attr-defined]
     return model
+
+
+def fit_to_weights(envs: VecEnv, folder: Path) -> None:
+    """Release 0.1's `TextExtractor` had no weights for the candidates, and a model built for its runs has none."""
+    plain = without_command_length(envs.observation_space)
+    if plain is not envs.observation_space and not any(".choices." in key for key in read_weights(folder / WEIGHTS)[0]):
+        envs.observation_space = plain
 
 
 def find(run: FilePath) -> Path:

@@ -44,7 +44,7 @@ def _describe(space: Any) -> Table:
     if kind is spaces.Dict:
         parts: Table = {"parts": {key: _describe(part) for key, part in space.items()}}
     elif kind is TextSpace:
-        parts = {"length": space.shape[0]}
+        parts = {"length": space.shape[0], "command_length": space.command_length}
     elif kind is WordSpace:
         verbs = next(iter(space.slots.values()))
         reads = {verb: list(compress(space.slots, row)) for verb, row in zip(verbs, space.reads, strict=True)}

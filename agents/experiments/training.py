@@ -62,10 +62,15 @@ class Training:
         run_folder.save(folder, self.settings, self.model, **notes)
 
 
-def build(settings: Settings, device: str = "auto", vocabulary: Vocabulary | None = None) -> Training:
-    """Refuses settings that cannot work. A game that takes a vocabulary is given this one."""
+def build(
+    settings: Settings, device: str = "auto", vocabulary: Vocabulary | None = None, source: Path | None = None
+) -> Training:
+    """Refuses settings that cannot work. The game is given this vocabulary, and the network fits the run `source`."""
     games.check_games(settings)
-    model = make_model(settings, make_envs(settings, vocabulary), device)
+    envs = make_envs(settings, vocabulary)
+    if source is not None:
+        run_folder.fit_to_weights(envs, source)
+    model = make_model(settings, envs, device)
     model.set_logger(Logger(None, []))  # SB3's default leaves a folder behind for each `learn`
     answerer, callbacks = make_answerer(settings, model), make_callbacks(settings)
     if settings.wrappers:
@@ -91,7 +96,7 @@ def build_from(settings: Settings, device: str, source: Path | None, as_a_start:
         return build(settings, device)
     is_named = as_a_start and settings.env_arguments.get("vocabulary")
     vocabulary = None if is_named else run_folder.vocabulary_of_run(source, *run_folder.read_record(source))
-    training = build(settings, device, vocabulary)
+    training = build(settings, device, vocabulary, source)
     run_folder.load_weights(source, training.model, as_a_start=as_a_start)
     return training
 

@@ -10,17 +10,23 @@ from torch import nn
 
 from .encoders.compact import TextExtractor
 from .encoders.lstm import LstmExtractor
+from .encoders.matching import MatchingExtractor
 from .encoders.qanet import QANetExtractor
-from .reading import Encoder, Inputs, Mentions, Reading, sequence_positions
+from .reading import Candidates, Encoder, Inputs, Mentions, Reading, sequence_positions
 
-ENCODERS: dict[str, type[Encoder]] = {"compact": TextExtractor, "lstm": LstmExtractor, "qanet": QANetExtractor}
+ENCODERS: dict[str, type[Encoder]] = {
+    "compact": TextExtractor,
+    "lstm": LstmExtractor,
+    "qanet": QANetExtractor,
+    "matching": MatchingExtractor,
+}
 
 
 class Latent(NamedTuple):
     """What the body gives the heads."""
 
     shared: th.Tensor  # (steps, width): the shared layer
-    mentions: Mentions | None
+    mentions: Mentions | Candidates | None
     inputs: Inputs
     hidden: th.Tensor  # (sequences, 2 * memory): the memory afterwards, for sequences of equal length
 
@@ -29,6 +35,7 @@ class Body(nn.Module):
     """Takes steps in a flat batch. Besides the observation's keys, the inputs may hold:
 
     `trail`: the features of `Trail`.
+    `notes`, `tries` and `way_in`: those of `Journal`.
     `first`: which steps begin a sequence. Without it, each step is a sequence of its own.
     `hidden`: the memory before each step, read where a sequence begins. Without it, zeros.
     """
@@ -41,6 +48,7 @@ class Body(nn.Module):
         self.encoder = encoder
         self.width = width
         self.mention_dim = encoder.mention_dim if isinstance(encoder, Encoder) else 0
+        self.candidate_dim = encoder.candidate_dim if isinstance(encoder, Encoder) else 0
         self.shared = nn.Linear(encoder.features_dim, width)
         self.from_trail = nn.Linear(trail_size, width, bias=False) if trail_size else None
         self.lstm = nn.LSTM(width, memory) if memory else None

@@ -30,15 +30,23 @@ class Mentions(NamedTuple):
     features: th.Tensor  # (M, mention_dim)
 
 
+class Candidates(NamedTuple):
+    """The N commands on offer in a batch of observations, in the mask's order."""
+
+    rows: th.Tensor  # (N,) which observation
+    slots: th.Tensor  # (N,) which action
+    features: th.Tensor  # (N, candidate_dim)
+
+
 class Reading(NamedTuple):
     summary: th.Tensor  # (batch, features_dim)
-    mentions: Mentions | None = None
+    mentions: Mentions | Candidates | None = None  # what the heads point at
 
 
 class Encoder(BaseFeaturesExtractor, ABC):
-    """An SB3 features extractor that can also offer mentions for pointer heads."""
+    """An SB3 features extractor that can also offer mentions or candidates for pointer heads."""
 
-    mention_dim = 0
+    mention_dim = candidate_dim = 0
 
     def forward(self, observations: Inputs) -> th.Tensor:
         return self.read(observations).summary
@@ -55,6 +63,14 @@ def vocabulary_of(observation_space: spaces.Space) -> Vocabulary:
             "any wrapper that stacks, flattens or rescales observations. For a history, give the policy `memory`."
         )
     return text.vocabulary
+
+
+def without_command_length(observation_space: spaces.Space) -> spaces.Space:
+    """The space as release 0.1 stored it, for which `TextExtractor` leaves the candidates unread."""
+    parts = dict(observation_space.spaces) if isinstance(observation_space, spaces.Dict) else {}
+    if not isinstance(candidates := parts.get("candidates"), TextSpace):
+        return observation_space
+    return spaces.Dict([*(parts | {"candidates": TextSpace(candidates.vocabulary, candidates.shape[0])}).items()])
 
 
 def as_tensors(arrays: dict[str, NDArray[Any]], device: th.device) -> Inputs:
@@ -98,6 +114,12 @@ def trimmed(tokens: th.Tensor) -> th.Tensor:
             "and give VecNormalize norm_obs=False."
         )
     return tokens.long()
+
+
+def segment_max(features: th.Tensor, sizes: th.Tensor) -> th.Tensor:
+    """The maximum over runs of rows, and zeros for an empty run. `embedding_bag` has the fastest kernel."""
+    every_row = th.arange(len(features), device=features.device)
+    return th.nn.functional.embedding_bag(every_row, features, sizes.cumsum(0) - sizes, mode="max")
 
 
 def sequence_positions(first: th.Tensor) -> tuple[th.Tensor, th.Tensor, th.Tensor]:

@@ -35,11 +35,35 @@ def trail_words(vocabulary: Vocabulary) -> list[int]:
     return [*vocabulary.groups.get("verb", ()), *vocabulary.groups.get("keyword", ())]
 
 
+def sections_of(text: NDArray[Any]) -> tuple[NDArray[Any], NDArray[np.int16]]:
+    """The texts, cut to the longest, and each token's section: 0 for the command, 1 the description, 2 the reply."""
+    text = text[:, : np.count_nonzero(text.max(0)) + 1].astype(np.int16, copy=False)
+    sections = (text == Vocabulary.separator_id).cumsum(1, dtype=np.int16)
+    sections += sections[:, -1:] == 0  # a text with no separator is all description
+    return text, sections
+
+
+class PlaceKeys:
+    """A place is known by its title if it has one, since the rest can change; else by its whole description."""
+
+    def __init__(self, vocabulary: Vocabulary) -> None:
+        self._title_mark = vocabulary.ids.get("-=", -1)
+        self._hashes = np.random.RandomState(0).randint(1, 2**48, len(vocabulary), np.int64)
+
+    def __call__(self, text: NDArray[Any], sections: NDArray[np.int16]) -> NDArray[np.int64]:
+        described = sections == 1
+        start = (described & (text != Vocabulary.separator_id)).argmax(1)
+        titled = text[np.arange(len(text)), start] == self._title_mark
+        if titled.all():
+            text, described = (part[:, : start.max() + _TITLE_LENGTH] for part in (text, described))
+        described &= ~titled[:, None] | (np.arange(text.shape[1]) < (start + _TITLE_LENGTH)[:, None])
+        return (self._hashes[text] * described).sum(1) + 1
+
+
 class Trail:
     def __init__(self, vocabulary: Vocabulary) -> None:
         self._words = np.array(trail_words(vocabulary), np.intp)
-        self._title_mark = vocabulary.ids.get("-=", -1)
-        self._hashes = np.random.RandomState(0).randint(1, 2**48, len(vocabulary), np.int64)
+        self._place_keys = PlaceKeys(vocabulary)
         # The last column counts every command, whatever its words.
         self.shape = (CHANNELS, len(self._words) + 1)
 
@@ -54,16 +78,14 @@ class Trail:
 
     def advance(self, tally: Tally, text: NDArray[Any]) -> NDArray[np.float32]:
         """Enter the newest texts into `tally`, in place, and return features of `shape` for each."""
-        text = text[:, : np.count_nonzero(text.max(0)) + 1].astype(np.intp)
+        text, sections = sections_of(text)
         envs = np.arange(len(text))
-        sections = (text == Vocabulary.separator_id).cumsum(1)
-        sections += sections[:, -1:] == 0  # a text with no separator is all description
         command = np.where(sections[:, :3] == 0, text[:, :3], 0)
         used = np.ones((len(text), self.shape[1]), np.bool_)
         used[:, :-1] = (command[:, :, None] == self._words).any(1)
         used &= tally.known[:, None] > 0
 
-        key = self._place_key(text, sections)
+        key = self._place_keys(text, sections)
         matches = tally.keys == key[:, None]
         is_new = ~matches.any(1)
         place = np.where(is_new, tally.known % _PLACES, matches.argmax(1))
@@ -85,11 +107,3 @@ class Trail:
         counts[:, _ANYWHERE, :-1].clip(max=_MOST_ANYWHERE, out=counts[:, _ANYWHERE, :-1])
         counts[:, _LEFT, -1] = tally.stale  # this cell would only repeat the count of entries
         return np.log1p(counts, dtype=np.float32)
-
-    def _place_key(self, text: NDArray[np.intp], sections: NDArray[np.intp]) -> NDArray[np.int64]:
-        """A place is known by its title if it has one, since the rest can change; else by its whole text."""
-        described = sections == 1
-        start = (described & (text != Vocabulary.separator_id)).argmax(1)
-        titled = text[np.arange(len(text)), start] == self._title_mark
-        described &= ~titled[:, None] | (np.arange(text.shape[1]) < (start + _TITLE_LENGTH)[:, None])
-        return (self._hashes[text] * described).sum(1) + 1

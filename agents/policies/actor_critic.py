@@ -45,7 +45,9 @@ class WordPolicy(NetworkPolicy, ActorCriticPolicy):
         super().__init__(observation_space, action_space, **checked_policy_kwargs(WordPolicy, network_options))
         self.use_sde = use_sde
         width = self.body.width
-        self.heads = PolicyHeads(self.action_space, self.vocabulary, width, self.body.mention_dim, condition)
+        self.heads = PolicyHeads(
+            self.action_space, self.vocabulary, width, self.body.mention_dim, condition, self.body.candidate_dim
+        )
         if self.plain_heads:
             self.make_heads_plain(self.heads.layers, self.heads.words)
         self.critic = nn.Sequential(nn.Linear(width, width), nn.ReLU(), nn.Linear(width, 1))

@@ -18,12 +18,16 @@ from tw_envs.common.checks import Among, UsageError, check_arguments, checked, r
 from ..buffers.episodes import Arrays
 from ..networks.answer import AnswerNetwork
 from ..networks.body import ENCODERS, Body, Latent
-from ..networks.reading import Inputs, as_tensors, vocabulary_of
+from ..networks.encoders.compact import TextExtractor
+from ..networks.journal import Entries, Journal
+from ..networks.reading import Inputs, as_tensors, vocabulary_of, without_command_length
 from ..networks.sizes import OptionalWidth, Width
 from ..networks.trail import Tally, Trail
 from .auxiliary_loss import AuxiliaryLoss, MakeLoss
 
-State = tuple[NDArray[np.generic], ...]  # the LSTM's memory, then the trail's tally; a row for each env
+State = tuple[
+    NDArray[np.generic], ...
+]  # the LSTM's memory, the trail's tally and the journal's entries; a row for each env
 
 _NO_LAYERS = "the shared layer is one ReLU layer of `width` units, and deeper ones go in a `features_extractor_class`"
 # What SB3's own policies take or have and ours do not, with what to do instead.
@@ -40,7 +44,7 @@ _IN_PLACE_OF = {
 
 
 class RecurrentInputs(NamedTuple):
-    inputs: Arrays  # the observations, with the `hidden` state and the `trail` that the agent brings to them
+    inputs: Arrays  # the observations, with the `hidden` state, the trail and the journal that the agent brings
     tally: State
 
 
@@ -67,10 +71,12 @@ class NetworkPolicy(BasePolicy):
 
     :param observation_space: That of a tw-envs game.
     :param action_space: That of a tw-envs game.
-    :param encoder: "compact", or the papers' "lstm" or "qanet".
+    :param encoder: "compact", "matching" for games of choices, or the papers' "lstm" or "qanet".
     :param width: Units of the shared layer.
     :param memory: Units of an LSTM over the episode's steps, or 0 for none.
     :param trail: Also read a tally of the words used in each place so far.
+    :param journal: In a game of choices, also read the longest reply so far and how often each candidate was tried.
+        It needs the "matching" encoder.
     :param plain_heads: Heads read the shared layer directly, with Xavier weights, as in Yuan et al. (2018).
     :param features_extractor_class: An encoder of one's own, in place of `encoder`.
     :param features_extractor_kwargs: The encoder's arguments.
@@ -94,6 +100,7 @@ class NetworkPolicy(BasePolicy):
         width: Width = 64,
         memory: OptionalWidth = 0,
         trail: bool = False,
+        journal: bool = False,
         plain_heads: bool = False,
         features_extractor_class: type[BaseFeaturesExtractor] | None = None,
         features_extractor_kwargs: Mapping[str, object] | None = None,
@@ -126,6 +133,9 @@ class NetworkPolicy(BasePolicy):
         self.trail = Trail(vocabulary) if trail else None
         trail_size = int(np.prod(self.trail.shape)) if self.trail else 0
         self.body = Body(observation_space, self.make_features_extractor(), width, memory, trail_size)
+        self.journal = Journal(vocabulary, action_space) if journal else None
+        if journal and not self.body.candidate_dim:
+            raise refusal("journal", journal, "give encoder='matching' too, since no other reads it, or journal=False")
         del self.features_extractor  # `__getattr__` gives the body's, which is stored under that name alone
         self._loss_makers = list(auxiliary_losses)
         self.auxiliary_losses = th.nn.ModuleList(map(self._make_loss, auxiliary_losses))
@@ -137,6 +147,18 @@ class NetworkPolicy(BasePolicy):
         if name in _IN_PLACE_OF:
             raise AttributeError(f"{type(self).__name__} has no {name}: {_IN_PLACE_OF[name]}.")
         return super().__getattr__(name)
+
+    @property
+    def is_recurrent(self) -> bool:
+        """Whether it carries a state from step to step: memory, a trail or a journal."""
+        return bool(self.memory or self.trail or self.journal)
+
+    def make_features_extractor(self) -> BaseFeaturesExtractor:
+        """Our heads read the candidates themselves, so `TextExtractor` need not."""
+        space = self.observation_space
+        if issubclass(self.features_extractor_class, TextExtractor):
+            space = without_command_length(space)
+        return self.features_extractor_class(space, **self.features_extractor_kwargs)
 
     def _make_loss(self, make: MakeLoss) -> AuxiliaryLoss:
         if isinstance(make, th.nn.Module):
@@ -183,10 +205,11 @@ class NetworkPolicy(BasePolicy):
 
     def extract_latent(self, inputs: Inputs) -> Latent:
         """The shared layer for a batch of steps. `Body` says what a recurrent policy needs beside observations."""
-        if (self.memory and not {"hidden", "first"} & inputs.keys()) or (self.trail and "trail" not in inputs):
+        lacks_records = (self.trail and "trail" not in inputs) or (self.journal and "tries" not in inputs)
+        if lacks_records or (self.memory and not {"hidden", "first"} & inputs.keys()):
             raise UsageError(
-                "This policy has a recurrent state, which only `predict` and our learners carry: train `memory` and "
-                "`trail` with tw_agents.WordPPO, REINFORCE or WordDQN."
+                "This policy has a recurrent state, which only `predict` and our learners carry: train `memory`, "
+                "`trail` and `journal` with tw_agents.WordPPO, REINFORCE or WordDQN."
             )
         return self.body(inputs)
 
@@ -196,23 +219,30 @@ class NetworkPolicy(BasePolicy):
         """Bring the state up to these observations, clearing it where an episode starts. `state` is unchanged."""
         inputs, n_envs = dict(observations), len(observations["text"])
         if state is None:
-            state = (np.zeros((n_envs, 2 * self.memory), np.float32), *(self.trail.blank(n_envs) if self.trail else ()))
+            blanks = [part for record in (self.trail, self.journal) if record for part in record.blank(n_envs)]
+            state = (np.zeros((n_envs, 2 * self.memory), np.float32), *blanks)
         hidden, *tally = (np.array(part) for part in state)
-        if episode_starts is not None and (self.memory or self.trail):
+        if episode_starts is not None and self.is_recurrent:
             for part in (hidden, *tally):
                 part[np.asarray(episode_starts, np.bool_).reshape(n_envs)] = 0
         if self.memory:
             inputs["hidden"] = hidden
         if self.trail:
-            inputs["trail"] = self.trail.advance(Tally(*tally), observations["text"])  # type: ignore[arg-type]
+            inputs["trail"] = self.trail.advance(Tally(*tally[: len(Tally._fields)]), observations["text"])
+        if self.journal:
+            inputs |= self.journal.advance(Entries(*tally[-len(Entries._fields) :]), observations)
         return RecurrentInputs(inputs, tuple(tally))
 
     def with_trail(self, episode: Arrays) -> Arrays:
-        """Someone else's episode, with the trail that this policy would have kept of it."""
-        if self.trail is None:
+        """Someone else's episode, with the trail and the journal that this policy would have kept of it."""
+        if not self.trail and not self.journal:
             return episode
-        tally = self.trail.blank(1)
-        return {**episode, "trail": np.concatenate([self.trail.advance(tally, text[None]) for text in episode["text"]])}
+        steps, state = [], None
+        for time in range(len(episode["text"])):
+            step = self.with_state({key: part[time : time + 1] for key, part in episode.items()}, state, None)
+            steps.append(step.inputs)
+            state = (np.zeros((1, 0), np.float32), *step.tally)
+        return {key: np.concatenate([step[key] for step in steps]) for key in steps[0] if key != "hidden"}
 
     def for_env(self, actions: Any) -> Any:
         """The heads give a column for each slot, even where the action is a single number."""
@@ -242,14 +272,14 @@ class NetworkPolicy(BasePolicy):
         episode_start: NDArray[np.bool_] | None = None,
         deterministic: bool = False,
     ) -> tuple[NDArray[np.int64], State | None]:
-        """As SB3's `predict`. Pass the state back in, with `episode_start`, if the policy has memory or a trail."""
+        """As SB3's `predict`. Pass the state back in, with `episode_start`, if the policy `is_recurrent`."""
         observations, is_batch = as_batch(observation)
         self.set_training_mode(False)
         latent, mask, state = self.forward_step(self.with_state(observations, state, episode_start))
         actions = self.for_env(self.choose(latent, mask, deterministic).cpu().numpy())
         if self.answerer is not None:
             actions = self.answerer.fill(actions, observations)
-        return actions if is_batch else actions[0], state if self.memory or self.trail else None
+        return actions if is_batch else actions[0], state if self.is_recurrent else None
 
     def _predict(self, observation: PyTorchObs, deterministic: bool = False) -> th.Tensor:
         assert isinstance(observation, dict)
@@ -271,6 +301,7 @@ class NetworkPolicy(BasePolicy):
             "width": self.body.width,
             "memory": self.memory,
             "trail": self.trail is not None,
+            "journal": self.journal is not None,
             "plain_heads": self.plain_heads,
             "features_extractor_class": self.features_extractor_class,
             "features_extractor_kwargs": self.features_extractor_kwargs,

@@ -59,7 +59,9 @@ class WordQPolicy(NetworkPolicy):
         width, slots = self.body.width, self.action_space.slots.values()
         self.layers = nn.ModuleList(linear(width, width) for _ in slots)
         self.heads = nn.ModuleList(
-            make_heads(self.action_space, self.vocabulary, width, self.body.mention_dim, atoms, linear)
+            make_heads(
+                self.action_space, self.vocabulary, width, self.body.mention_dim, atoms, linear, self.body.candidate_dim
+            )
         )
         if self.plain_heads:
             self.make_heads_plain(self.layers, self.heads)

@@ -17,7 +17,7 @@ from numpy.typing import ArrayLike, NDArray
 from ..common.checks import UsageError, one_of, plain, refusal, whole_number
 from ..text.vocabulary import Packed, Vocabulary
 from .commands import command_words
-from .spaces import ActionSpace, TextSpace, WordSpace
+from .spaces import ActionSpace, ChoiceSpace, TextSpace, WordSpace
 
 if TYPE_CHECKING:
     from ..datasets.demonstrations import Demonstrations
@@ -108,6 +108,8 @@ class TextGameEnv(gym.Env[Observation, ActionLike], ABC):
         self.vocabulary = vocabulary
         self.action_space = action_space
         parts: dict[str, gym.Space[Any]] = {key: TextSpace(vocabulary, size) for key, size in self.lengths.items()}
+        if isinstance(action_space, ChoiceSpace) and "candidates" in parts:
+            parts["candidates"] = TextSpace(vocabulary, self.lengths["candidates"], action_space.command_length)
         self.observation_space = gym.spaces.Dict(
             parts | {"action_mask": gym.spaces.MultiBinary(sum(action_space.sizes))}
         )

@@ -19,11 +19,14 @@ class TextSpace(Box):
 
     :param vocabulary: The words that the ids stand for. Spaces with different vocabularies are not equal.
     :param length: The number of tokens.
+    :param command_length: If it lists commands, the tokens that each is padded to.
     """
 
-    def __init__(self, vocabulary: Vocabulary, length: int) -> None:
+    command_length: int | None = None  # the spaces that release 0.1 stored have none
+
+    def __init__(self, vocabulary: Vocabulary, length: int, command_length: int | None = None) -> None:
         super().__init__(0, len(vocabulary) - 1, (whole_number("length", length, 1, 2**24),), np.int16)
-        self.vocabulary = vocabulary
+        self.vocabulary, self.command_length = vocabulary, command_length
 
     def __eq__(self, other: object) -> bool:
         return super().__eq__(other) and (not isinstance(other, TextSpace) or self.vocabulary == other.vocabulary)

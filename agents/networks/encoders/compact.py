@@ -7,9 +7,21 @@ from torch.nn import functional as F
 
 from tw_envs.common.checks import checked
 
-from ..reading import NAME_GROUPS, Encoder, Inputs, Mentions, Reading, membership, shared_rows, trimmed, vocabulary_of
+from ..reading import (
+    NAME_GROUPS,
+    Encoder,
+    Inputs,
+    Mentions,
+    Reading,
+    membership,
+    segment_max,
+    shared_rows,
+    trimmed,
+    vocabulary_of,
+)
 from ..sizes import Width
 from ..trail import PLACE_CHANNELS, trail_words
+from .matching import ChoiceFeatures
 
 _COMMAND, _DESCRIPTION, _FEEDBACK = range(3)
 _REACH = 3  # tokens read on each side of a mention
@@ -22,9 +34,13 @@ class TextExtractor(Encoder):
     Name invariance: all modifiers share one vector, and so do all made-up names. Household nouns share one
     too, plus a part of their own that starts at zero, so a noun that training never showed reads as any noun.
 
+    In a game of choices it adds what `MatchingExtractor` finds, with a score for each action, so that a stock policy
+    can tell the candidates apart. Our own policies leave that to their heads.
+
     :param observation_space: That of a tw-envs game.
     :param embedding_dim: The size of a word's vector.
     :param mention_dim: Features for each place where a word that an action can use stands.
+    :param candidates: False leaves the candidates unread, to fit the weights of a stock policy from release 0.1.
     """
 
     window: th.Tensor
@@ -36,10 +52,19 @@ class TextExtractor(Encoder):
     trail_column: th.Tensor
 
     @checked
-    def __init__(self, observation_space: spaces.Space, embedding_dim: Width = 24, mention_dim: Width = 48) -> None:
-        super().__init__(observation_space, 3 * embedding_dim + 2 * mention_dim)
-        self.mention_dim = mention_dim
+    def __init__(
+        self,
+        observation_space: spaces.Space,
+        embedding_dim: Width = 24,
+        mention_dim: Width = 48,
+        candidates: bool = True,
+    ) -> None:
         vocabulary = vocabulary_of(observation_space)
+        assert isinstance(observation_space, spaces.Dict)
+        reads_candidates = candidates and getattr(observation_space.get("candidates"), "command_length", None)
+        choices = ChoiceFeatures(observation_space) if reads_candidates else None
+        super().__init__(observation_space, 3 * embedding_dim + 2 * mention_dim + (choices.size if choices else 0))
+        self.mention_dim, self.choices = mention_dim, choices
         any_word = th.arange(len(vocabulary)) > 2  # a user's own games mark no words, so all count
         is_stop = th.tensor([word in (".", "!", "?", "=-", "<|>", "<pad>") for word in vocabulary.words])
         trail_column = th.full((len(vocabulary),), len(trail_words(vocabulary)))
@@ -98,18 +123,13 @@ class TextExtractor(Encoder):
         features = self._add_sentences(features.relu(), self.is_stop[tokens].cumsum(0)[at])
 
         sizes = th.bincount(2 * rows + (sections[at] >= _FEEDBACK), minlength=2 * batch)
-        pooled = _segment_max(features, sizes)
-        summary = th.cat([goal_bag, bags.view(batch, -1), pooled.view(batch, -1)], 1)
+        pooled = segment_max(features, sizes)
+        choices = [self.choices(inputs)] if self.choices else []
+        summary = th.cat([goal_bag, bags.view(batch, -1), pooled.view(batch, -1), *choices], 1)
         return Reading(summary, Mentions(rows, tokens[at], tokens[at - 1], features))
 
     def _add_sentences(self, features: th.Tensor, sentences: th.Tensor) -> th.Tensor:
         """Let each mention see the others of its sentence: a holder and what it holds can stand far apart."""
         _, sentence_of, sizes = sentences.unique_consecutive(return_inverse=True, return_counts=True)
-        context = self.from_sentence(_segment_max(features, sizes)).index_select(0, sentence_of)
+        context = self.from_sentence(segment_max(features, sizes)).index_select(0, sentence_of)
         return features + (self.from_self(features) + context).relu()
-
-
-def _segment_max(features: th.Tensor, sizes: th.Tensor) -> th.Tensor:
-    """The maximum over runs of rows, and zeros for an empty run. `embedding_bag` has the fastest kernel."""
-    every_row = th.arange(len(features), device=features.device)
-    return F.embedding_bag(every_row, features, sizes.cumsum(0) - sizes, mode="max")

@@ -6,7 +6,7 @@ from torch import nn
 from tw_envs import ChoiceSpace, Vocabulary
 
 from ..body import Latent
-from ..reading import MakeLinear, shared_rows
+from ..reading import Candidates, MakeLinear, shared_rows
 
 _EMBEDDING_DIM = 16
 
@@ -34,3 +34,22 @@ class CandidateHead(nn.Module):
             parts.append((occurs.gather(1, tokens) * (tokens != 0)).unsqueeze(2))
         commands = self.from_words(th.cat(parts, 2).view(len(tokens), -1, self.from_words.in_features))
         return self.direct((commands + context.unsqueeze(1)).relu())
+
+
+class CandidatePointer(nn.Module):
+    """Scores the candidates from the features that the encoder gives each."""
+
+    def __init__(self, space: ChoiceSpace, width: int, candidate_dim: int, outputs: int, linear: MakeLinear) -> None:
+        super().__init__()
+        self._slots = int(space.n)
+        self.from_candidate = nn.Linear(candidate_dim, candidate_dim)
+        self.from_context = nn.Linear(width, candidate_dim, bias=False)
+        self.direct = linear(candidate_dim, outputs)
+
+    def forward(self, context: th.Tensor, latent: Latent, after_token: th.Tensor | None = None) -> th.Tensor:
+        """Scores of shape (steps, candidates, outputs), with zeros for the empty places."""
+        assert isinstance(latent.mentions, Candidates)
+        rows, slots, features = latent.mentions
+        hidden = self.from_candidate(features) + self.from_context(context).index_select(0, rows)
+        scores = self.direct(hidden.relu())
+        return scores.new_zeros((len(context), self._slots, scores.shape[1])).index_put((rows, slots), scores)

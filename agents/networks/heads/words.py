@@ -9,8 +9,8 @@ from torch import nn
 from tw_envs import ActionSpace, ChoiceSpace, Vocabulary
 
 from ..body import Latent
-from ..reading import MASKED, NAME_GROUPS, MakeLinear, require_finite
-from .candidates import CandidateHead
+from ..reading import MASKED, NAME_GROUPS, MakeLinear, Mentions, require_finite
+from .candidates import CandidateHead, CandidatePointer
 
 Condition = Literal["sample", "logits", "none"]
 ANSWER_SLOT = "answer"
@@ -55,7 +55,7 @@ class WordHead(nn.Module):
         """Scores of shape (steps, words, outputs)."""
         batch, words = len(context), len(self.row_of_word)
         scores = self.direct(context).view(batch, self.rows, self.outputs)
-        if self.query is None or latent.mentions is None:
+        if self.query is None or not isinstance(latent.mentions, Mentions):
             return scores
         word = self.word_of_token[latent.mentions.tokens]
         mine = (word < words).nonzero().squeeze(1)
@@ -74,9 +74,17 @@ class WordHead(nn.Module):
 
 
 def make_heads(
-    space: ActionSpace, vocabulary: Vocabulary, width: int, mention_dim: int, outputs: int, linear: MakeLinear
+    space: ActionSpace,
+    vocabulary: Vocabulary,
+    width: int,
+    mention_dim: int,
+    outputs: int,
+    linear: MakeLinear,
+    candidate_dim: int = 0,
 ) -> list[Any]:
     """One for each slot. A verb is not looked for in the text."""
+    if isinstance(space, ChoiceSpace) and candidate_dim:
+        return [CandidatePointer(space, width, candidate_dim, outputs, linear)]
     if isinstance(space, ChoiceSpace):
         return [CandidateHead(space, vocabulary, width, outputs, linear)]
     return [
@@ -102,13 +110,19 @@ class PolicyHeads(nn.Module):
     reads: th.Tensor
 
     def __init__(
-        self, space: ActionSpace, vocabulary: Vocabulary, width: int, mention_dim: int, condition: Condition
+        self,
+        space: ActionSpace,
+        vocabulary: Vocabulary,
+        width: int,
+        mention_dim: int,
+        condition: Condition,
+        candidate_dim: int = 0,
     ) -> None:
         super().__init__()
         self.condition = condition
         self.columns = space.columns
         self.register_buffer("reads", th.as_tensor(space.reads), persistent=False)
-        self.heads = make_heads(space, vocabulary, width, mention_dim, 1, nn.Linear)
+        self.heads = make_heads(space, vocabulary, width, mention_dim, 1, nn.Linear, candidate_dim)
         self.words = nn.ModuleList(self.heads)
         self.layers = nn.ModuleList(nn.Linear(width, width) for _ in self.heads)
         self.links = nn.ModuleDict()
