@@ -177,7 +177,7 @@ class WordPPO(RecurrentLearner, PPO):
             step = self._begin_step()
             with th.no_grad():
                 latent, mask, state = policy.forward_step(step)
-                choice, values = policy.heads(latent, mask), policy.critic(latent.shared)
+                choice, values = policy.heads(latent, mask, with_entropy=False), policy.critic(latent.shared)
             actions = choice.actions.cpu().numpy()
             new_obs, rewards, dones, infos = env.step(self._env_actions(actions))
             self.num_timesteps += env.num_envs

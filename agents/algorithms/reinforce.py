@@ -161,7 +161,7 @@ class REINFORCE(RecurrentLearner, OnPolicyAlgorithm):
             step = self._begin_step()
             with th.no_grad():
                 latent, mask, state = self.policy.forward_step(step, ~idle)
-                choice = self.policy.heads(latent, mask)
+                choice = self.policy.heads(latent, mask, with_entropy=False)
             actions, log_prob = actions.copy(), np.zeros(env.num_envs, np.float32)
             actions[~idle], log_prob[~idle] = choice.actions.cpu().numpy(), choice.log_prob.cpu().numpy()
             new_obs, rewards, dones, infos = env.step(self._env_actions(actions))

@@ -63,7 +63,8 @@ class AnswerNetwork(nn.Module):
 
     @th.no_grad()
     def answers(self, observations: Arrays) -> NDArray[np.int64]:
-        self.eval()
+        if self.training:  # walking every module costs as much as a layer
+            self.eval()
         return self(observations).argmax(1).cpu().numpy()
 
     def fill(self, actions: NDArray[Any], observations: Arrays) -> NDArray[Any]:

@@ -64,7 +64,7 @@ class WordPolicy(NetworkPolicy, ActorCriticPolicy):
         return super().all_losses() + ([] if self.feature_loss is None else [self.feature_loss])
 
     def choose(self, latent: Latent, mask: th.Tensor, deterministic: bool) -> th.Tensor:
-        return self.heads(latent, mask, deterministic=deterministic).actions
+        return self.heads(latent, mask, deterministic=deterministic, with_entropy=False).actions
 
     def forward(self, obs: PyTorchObs, deterministic: bool = False) -> tuple[th.Tensor, th.Tensor, th.Tensor]:
         """Actions, values and log-probabilities for a batch of observations."""

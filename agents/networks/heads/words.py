@@ -140,9 +140,14 @@ class PolicyHeads(nn.Module):
                 parameter.data *= 0.01
 
     def forward(
-        self, latent: Latent, mask: th.Tensor, actions: th.Tensor | None = None, deterministic: bool = False
+        self,
+        latent: Latent,
+        mask: th.Tensor,
+        actions: th.Tensor | None = None,
+        deterministic: bool = False,
+        with_entropy: bool = True,
     ) -> Choice:
-        """Choose actions, or score the given ones."""
+        """Choose actions, or score the given ones. Acting needs no entropy, and gets zeros for it."""
         forbidden = mask == 0
         chosen: list[th.Tensor] = []
         slots, log_probs, entropies = [], [], []
@@ -167,10 +172,12 @@ class PolicyHeads(nn.Module):
                 drawn = draw(log_p)
                 chosen.append(th.where(self.reads[chosen[0], slot], drawn, log_p.argmax(1)) if slot else drawn)
             log_probs.append(log_p.gather(1, chosen[-1].unsqueeze(1)).squeeze(1))
-            entropies.append(-(log_p.exp() * log_p).sum(1))
-        read = self.reads[chosen[0]]
-        log_prob, entropy = ((th.stack(parts, 1) * read).sum(1) for parts in (log_probs, entropies))
-        require_finite(entropy, "output")
+            if with_entropy:
+                entropies.append((log_p.softmax(1) * log_p).sum(1))  # `exp` is many times slower on masked words
+        read = self.reads.index_select(0, chosen[0])
+        log_prob = (th.stack(log_probs, 1) * read).sum(1)
+        entropy = -(th.stack(entropies, 1) * read).sum(1) if with_entropy else th.zeros_like(log_prob)
+        require_finite(log_prob.detach().sum(), "output")
         return Choice(th.stack(chosen, 1), log_prob, entropy, slots)
 
 
