@@ -15,6 +15,7 @@ from tw_envs.command_line import add_env_options, env_arguments, print_table, ru
 from tw_envs.common.checks import UsageError, number, one_of
 
 from .benchmark.cli import add_commands as add_benchmark_commands
+from .evaluation.leaks import leak_floor
 from .evaluation.scoring import free_play, score, summarise
 from .experiments import games
 from .experiments.presets import PRESETS, check_names, settings_for
@@ -80,6 +81,8 @@ def evaluate(options: argparse.Namespace) -> None:
     cells = {"games": len(rows), "split": facts["split"], "step limit": facts["max_steps"]}
     cells["play"] = "greedy" if deterministic else "sampled"
     cells |= {name.replace("_", " "): f"{value:.3f}" for name, value in scores.items()}
+    if (floor := leak_floor(settings.env, named)) is not None:
+        cells["leak meter"] = f"{floor:.3f}"
     print_table(list(cells), [list(map(str, cells.values()))])
     if options.csv:
         write_csv(options.csv, rows)

@@ -4,6 +4,7 @@ import csv
 import inspect
 import json
 import shutil
+from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
 from pkgutil import resolve_name
@@ -49,6 +50,17 @@ def test_an_sb3_zip_predicts_as_it_did_and_learns_on(file):
 def test_a_saved_policy_predicts_as_it_did(file):
     then = PREDICTED["policies"][file]
     assert_predicts_as(resolve_name(then["class"]).load(file), then)
+
+
+def test_a_stock_learner_on_a_game_of_choices_keeps_its_network(tmp_path):
+    """Release 0.1's `TextExtractor` had no weights for the candidates."""
+    then = json.loads(Path("stock-choices/predictions.json").read_text())
+    zipped = resolve_name("sb3_contrib:MaskablePPO").load("stock-choices/model.zip", gym.make(then["env"]))
+    settings = replace(run_folder.read_record(Path("stock-choices/run"))[0], start_from="stock-choices/run")
+    for model in (zipped, tw_agents.load("stock-choices/run")):
+        assert_predicts_as(model, then)
+    training.train(settings, tmp_path)
+    assert tw_agents.load(tmp_path).policy.state_dict().keys() == zipped.learn(8).policy.state_dict().keys()
 
 
 def test_a_saved_replay_is_learned_from():

@@ -122,7 +122,9 @@ def _jobs(suite: Table) -> list[Job]:
         try:
             for job in _jobs_of(pairing, checked_games):
                 if (parent := job.settings.start_from) in tasks:
-                    start = run_name(parent, job.agent, job.trial, job.settings.seed)
+                    agents = {each.agent for each in jobs.values() if each.task == parent}
+                    agent = agents.pop() if len(agents) == 1 else job.agent  # so that PPO can go on from cloning
+                    start = run_name(parent, agent, job.trial, job.settings.seed)
                     if start not in jobs:
                         raise UsageError(
                             f"it starts from the task {parent!r}, which has no run of this agent with trial "

@@ -8,6 +8,7 @@ from itertools import combinations, compress
 from statistics import fmean
 from typing import Any, NamedTuple
 
+from ..evaluation.leaks import leak_floor
 from ..evaluation.scoring import main_metric
 from ..files import DATA
 from . import statistics
@@ -94,6 +95,9 @@ def _scores(folder: Folder, groups: Groups, sets: list[str], metric: str) -> Tab
             for name, values in references_for(folder, runs[0]).items() if metric == "success" else ():
                 for label, value in values.items():
                     beside[f"({label})"][name] = f"{value:.3f}"
+                game = games_of(env := runs[0]["settings"]["env"], runs[0]["evaluations"][name])
+                if (floor := leak_floor(env, game)) is not None:
+                    beside["(leak meter)"][name] = f"{floor:.3f}"
         for name, figures in published_for(next(iter(agents.values()))[0]):
             if figures.get(metric):
                 known = f" [{figures[_INFORMATION]}]" if metric == "success" and figures[_INFORMATION] else ""
