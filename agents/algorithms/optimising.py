@@ -9,5 +9,9 @@ def optimizer_step(optimizer: th.optim.Optimizer, loss: th.Tensor, max_grad_norm
     optimizer.zero_grad()
     loss.backward()
     parameters = [parameter for group in optimizer.param_groups for parameter in group["params"]]
-    require_finite(th.nn.utils.clip_grad_norm_(parameters, max_grad_norm), "gradient")  # before it spoils the weights
+    gradients = [parameter.grad for parameter in parameters if parameter.grad is not None]
+    norm = th.nn.utils.get_total_norm(gradients, foreach=True)
+    require_finite(norm, "gradient")  # before it spoils the weights
+    if norm > max_grad_norm:
+        th.nn.utils.clip_grads_with_norm_(parameters, max_grad_norm, norm, foreach=True)
     optimizer.step()

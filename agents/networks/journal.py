@@ -13,6 +13,7 @@ from tw_envs import ChoiceSpace, Vocabulary
 from tw_envs.common.checks import UsageError
 
 from ..buffers.episodes import Arrays
+from .reading import token_ids
 from .trail import PlaceKeys, sections_of
 
 NOTES_LENGTH = 160
@@ -57,8 +58,8 @@ class Journal:
 
     def advance(self, entries: Entries, observations: Arrays) -> Arrays:
         """Enter the newest observations into `entries`, in place, and return the journal's parts for each."""
-        text, sections = sections_of(observations["text"])
-        envs = np.arange(len(text))
+        text = token_ids(observations["text"])
+        envs, sections = np.arange(len(text)), sections_of(text)
         self._keep_longest(entries.notes, text, (sections >= 2) & (text > Vocabulary.separator_id))
         command = np.where(sections == 0, text, 0)[:, : self._length]
         newest = (

@@ -1,5 +1,6 @@
 """What an encoder makes of an observation."""
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from typing import Any, NamedTuple
@@ -14,10 +15,12 @@ from tw_envs import TextSpace, Vocabulary
 from tw_envs.common.checks import UsageError
 
 Inputs = dict[str, th.Tensor]
+Indices = NDArray[np.intp]
 
 MakeLinear = Callable[[int, int], th.nn.Module]
 
 MASKED = -1e9  # not -inf, whose product with a probability of 0 is NaN
+_MAX = 2  # embedding_bag's mode
 NAME_GROUPS = ("modifier", "noun", "made-up", "colour", "material")
 
 
@@ -82,7 +85,7 @@ def as_tensors(arrays: dict[str, NDArray[Any]], device: th.device) -> Inputs:
 
 
 def require_finite(values: th.Tensor, what: str) -> None:
-    if not values.isfinite().all():
+    if not math.isfinite(values.sum().item()):
         raise UsageError(
             f"The network's {what} is not finite, so its training has diverged: "
             "lower the learning rate or the rewards, and train it again."
@@ -106,20 +109,31 @@ def shared_rows(vocabulary: Vocabulary, *groups: str) -> th.Tensor:
 
 
 def trimmed(tokens: th.Tensor) -> th.Tensor:
-    """Token ids, cut to the batch's longest text. SB3 hands them over as floats."""
-    tokens = tokens[:, : max(int(th.count_nonzero(tokens.amax(0))), 1)]
-    if tokens.dim() != 2 or (tokens.is_floating_point() and tokens.frac().any()):
+    """Token ids, cut to the batch's longest text."""
+    return th.as_tensor(token_ids(tokens.cpu().numpy()).astype(np.int64), device=tokens.device)
+
+
+def token_ids(tokens: NDArray[Any]) -> NDArray[np.int16]:
+    """`trimmed`, in NumPy. SB3 hands the ids over as floats."""
+    tokens = tokens[:, : max(np.count_nonzero(tokens.max(0)), 1)]
+    ids = tokens.astype(np.int16, copy=False)
+    if tokens.ndim != 2 or (tokens.dtype.kind == "f" and (tokens != ids).any()):
         raise UsageError(
             "These observations are not rows of token ids: leave out any wrapper that stacks or rescales them, "
             "and give VecNormalize norm_obs=False."
         )
-    return tokens.long()
+    return ids
 
 
-def segment_max(features: th.Tensor, sizes: th.Tensor) -> th.Tensor:
+def starts_of(sizes: Any) -> Any:
+    """Where each of several runs begins, if they lie end to end."""
+    return sizes.cumsum(0) - sizes
+
+
+def segment_max(features: th.Tensor, starts: th.Tensor) -> th.Tensor:
     """The maximum over runs of rows, and zeros for an empty run. `embedding_bag` has the fastest kernel."""
     every_row = th.arange(len(features), device=features.device)
-    return th.nn.functional.embedding_bag(every_row, features, sizes.cumsum(0) - sizes, mode="max")
+    return th.embedding_bag(features, every_row, starts, False, _MAX)[0]
 
 
 def sequence_positions(first: th.Tensor) -> tuple[th.Tensor, th.Tensor, th.Tensor]:

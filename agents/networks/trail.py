@@ -10,6 +10,8 @@ from numpy.typing import NDArray
 
 from tw_envs import Vocabulary
 
+from .reading import token_ids
+
 # For each word: how often it was used in this place, how often the place was left with it, how often it
 # was entered with it, and how often it was used in the episode.
 _USED, _LEFT, _ENTERED, _ANYWHERE = range(4)
@@ -35,12 +37,11 @@ def trail_words(vocabulary: Vocabulary) -> list[int]:
     return [*vocabulary.groups.get("verb", ()), *vocabulary.groups.get("keyword", ())]
 
 
-def sections_of(text: NDArray[Any]) -> tuple[NDArray[Any], NDArray[np.int16]]:
-    """The texts, cut to the longest, and each token's section: 0 for the command, 1 the description, 2 the reply."""
-    text = text[:, : np.count_nonzero(text.max(0)) + 1].astype(np.int16, copy=False)
+def sections_of(text: NDArray[Any]) -> NDArray[np.int16]:
+    """Each token's section: 0 for the command, 1 for the description and 2 for the reply."""
     sections = (text == Vocabulary.separator_id).cumsum(1, dtype=np.int16)
     sections += sections[:, -1:] == 0  # a text with no separator is all description
-    return text, sections
+    return sections
 
 
 class PlaceKeys:
@@ -78,7 +79,8 @@ class Trail:
 
     def advance(self, tally: Tally, text: NDArray[Any]) -> NDArray[np.float32]:
         """Enter the newest texts into `tally`, in place, and return features of `shape` for each."""
-        text, sections = sections_of(text)
+        text = token_ids(text)
+        sections = sections_of(text)
         envs = np.arange(len(text))
         command = np.where(sections[:, :3] == 0, text[:, :3], 0)
         used = np.ones((len(text), self.shape[1]), np.bool_)

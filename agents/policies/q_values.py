@@ -83,7 +83,7 @@ class WordQPolicy(NetworkPolicy):
     def q_values(self, outputs: th.Tensor) -> th.Tensor:
         """(steps, words of all slots), from what the policy gives when it is called."""
         values = outputs.squeeze(2) if self.atoms == 1 else outputs.softmax(2) @ self.support
-        require_finite(values.sum(), "output")
+        require_finite(values, "output")
         return values
 
     def best_words(self, scores: th.Tensor, mask: th.Tensor) -> th.Tensor:

@@ -10,7 +10,7 @@ from stable_baselines3.common.vec_env.base_vec_env import VecEnvObs, VecEnvStepR
 from tw_envs import Progress
 from tw_envs.common.checks import number, one_of
 
-from ..networks.reading import vocabulary_of
+from ..networks.reading import token_ids, vocabulary_of
 from ..networks.trail import sections_of
 
 _ANY_GAME = ("game", "success", "failure", "novelty")
@@ -68,10 +68,10 @@ class ShapedReward(VecEnvWrapper):
     def _new_words(self, observations: VecEnvObs, starts: NDArray[np.bool_]) -> NDArray[np.intp]:
         """An episode's first text is no news, and nor is the echo of the agent's own command."""
         assert isinstance(observations, dict)
-        text, sections = sections_of(observations["text"])
+        text = token_ids(observations["text"])
         self._shown[starts] = False
         before = np.count_nonzero(self._shown, 1)
-        np.put_along_axis(self._shown, np.where(sections > 0, text, 0), True, 1)
+        np.put_along_axis(self._shown, np.where(sections_of(text) > 0, text, 0), True, 1)
         self._shown[:, 0] = True  # padding
         return (np.count_nonzero(self._shown, 1) - before) * ~starts
 

@@ -9,7 +9,7 @@ from tw_envs import Vocabulary
 from tw_envs.common.checks import UsageError, checked
 
 from ..journal import TRIES
-from ..reading import Candidates, Encoder, Inputs, Reading, segment_max, trimmed, vocabulary_of
+from ..reading import Candidates, Encoder, Inputs, Reading, segment_max, starts_of, trimmed, vocabulary_of
 from ..sizes import Width
 
 _PREPOSITIONS = ("with", "from", "on", "onto", "in", "into", "to")
@@ -76,7 +76,7 @@ class MatchingExtractor(Encoder):
         command = command * ((command == Vocabulary.separator_id).cumsum(1) == 0)
         way_in = inputs["way_in"][:, 0].long() if "way_in" in inputs else th.zeros_like(sizes)
         words = vectors.index_select(0, th.stack([command[:, 0], _last_words(command), way_in], 1).flatten())
-        summary = th.cat([segment_max(features, sizes), total / 16, words.view(len(text), -1)], 1)
+        summary = th.cat([segment_max(features, starts_of(sizes)), total / 16, words.view(len(text), -1)], 1)
         return Reading(summary, Candidates(rows, slots, features))
 
     def _things(self, rows: th.Tensor, commands: th.Tensor) -> tuple[th.Tensor, th.Tensor, th.Tensor]:
@@ -107,7 +107,7 @@ class MatchingExtractor(Encoder):
         around = at[:, None] + around + (around >= 0) * things.count_nonzero(1)[thing, None]
         words = vectors.index_select(0, source.take(around).flatten()).view(len(at), around.shape[1] * vectors.shape[1])
         mentions = self.from_context(th.cat([words, F.one_hot(sections.take(at), _SECTIONS)], 1)).relu()
-        return segment_max(mentions, th.bincount(thing, minlength=len(things)))
+        return segment_max(mentions, starts_of(th.bincount(thing, minlength=len(things))))
 
 
 class ChoiceFeatures(nn.Module):

@@ -3,13 +3,14 @@
 from collections.abc import Sequence
 from typing import Any, Literal, NamedTuple
 
+import numpy as np
 import torch as th
 from torch import nn
 
 from tw_envs import ActionSpace, ChoiceSpace, Vocabulary
 
 from ..body import Latent
-from ..reading import MASKED, NAME_GROUPS, MakeLinear, Mentions, require_finite
+from ..reading import MASKED, NAME_GROUPS, MakeLinear, Mentions, require_finite, segment_max
 from .candidates import CandidateHead, CandidatePointer
 
 Condition = Literal["sample", "logits", "none"]
@@ -24,7 +25,7 @@ class WordHead(nn.Module):
     """
 
     row_of_word: th.Tensor
-    word_of_token: th.Tensor
+    output_of_word: th.Tensor
     token_of_word: th.Tensor
 
     def __init__(
@@ -41,15 +42,17 @@ class WordHead(nn.Module):
         group_of = {token: name for name in NAME_GROUPS for token in vocabulary.groups.get(name, ())}
         kinds = [group_of.get(token, index) if mention_dim else index for index, token in enumerate(tokens)]
         rows = list(dict.fromkeys(kinds))
-        word_of_token = th.full((len(vocabulary) + 1,), len(words))  # other tokens point past the last word
-        word_of_token[tokens] = th.arange(len(words))
+        self._word_of_token = np.full(len(vocabulary) + 1, len(words))  # other tokens point past the last word
+        self._word_of_token[tokens] = np.arange(len(words))
         self.register_buffer("row_of_word", th.tensor([rows.index(kind) for kind in kinds]), persistent=False)
-        self.register_buffer("word_of_token", word_of_token, persistent=False)
+        output_of_word = (outputs * self.row_of_word.unsqueeze(1) + th.arange(outputs)).flatten()
+        self.register_buffer("output_of_word", output_of_word, persistent=False)
         self.register_buffer("token_of_word", th.tensor(tokens), persistent=False)
         self.rows, self.outputs = len(rows), outputs
         self.direct = linear(width, self.rows * outputs)
         # One more feature tells whether the mention follows the word that the head before chose.
-        self.query = linear(width, outputs * (mention_dim + 1)) if mention_dim else None
+        self._query_dim = mention_dim + 1
+        self.query = linear(width, outputs * self._query_dim) if mention_dim else None
 
     def forward(self, context: th.Tensor, latent: Latent, after_token: th.Tensor | None = None) -> th.Tensor:
         """Scores of shape (steps, words, outputs)."""
@@ -57,20 +60,24 @@ class WordHead(nn.Module):
         scores = self.direct(context).view(batch, self.rows, self.outputs)
         if self.query is None or not isinstance(latent.mentions, Mentions):
             return scores
-        word = self.word_of_token[latent.mentions.tokens]
-        mine = (word < words).nonzero().squeeze(1)
-        rows = latent.mentions.rows[mine]
-        query = self.query(context).view(batch, self.outputs, -1).index_select(0, rows)
-        features = latent.mentions.features.index_select(0, mine).unsqueeze(1)
-        pointed = (query[:, :, 1:] * features).sum(2) / 4
+        word = self._word_of_token[latent.mentions.tokens.cpu().numpy()]
+        mine = np.flatnonzero(word < words)
+        cell_of = latent.mentions.rows.cpu().numpy()[mine] * words + word[mine]
+        order = cell_of.argsort(kind="stable")
+        cell_of, is_first = cell_of[order], np.ones(len(mine), np.bool_)
+        is_first[1:] = cell_of[1:] != cell_of[:-1]
+        indices = mine[order], cell_of // words, np.flatnonzero(is_first), cell_of[is_first]
+        mentions, rows, starts, cells = (th.as_tensor(part, device=context.device) for part in indices)
+
+        query = self.query(context).index_select(0, rows).view(len(rows), self.outputs, self._query_dim)
+        features = latent.mentions.features.index_select(0, mentions) / 4
+        follows = features.new_zeros(len(rows))
         if after_token is not None:
-            pointed = pointed + query[:, :, 0] * (latent.mentions.previous_tokens[mine] == after_token[rows])[:, None]
+            follows = latent.mentions.previous_tokens.take(mentions) == after_token.take(rows)
+        pointed = (query * th.cat([follows.unsqueeze(1), features], 1).unsqueeze(1)).sum(2)
         # A word that stands in several places gets its best score.
-        cells, cell_of = (rows * words + word[mine]).unique(return_inverse=True)
-        best = pointed.new_zeros((len(cells), self.outputs))
-        best = best.scatter_reduce(0, cell_of[:, None].expand_as(pointed), pointed, "amax", include_self=False)
-        spread = scores.index_select(1, self.row_of_word).view(-1, self.outputs)
-        return spread.index_add(0, cells, best).view(batch, words, self.outputs)
+        spread = scores.view(batch, -1).index_select(1, self.output_of_word).view(-1, self.outputs)
+        return spread.index_add(0, cells, segment_max(pointed, starts)).view(batch, words, self.outputs)
 
 
 def make_heads(
@@ -122,6 +129,7 @@ class PolicyHeads(nn.Module):
         self.condition = condition
         self.columns = space.columns
         self.register_buffer("reads", th.as_tensor(space.reads), persistent=False)
+        self._is_always_read = space.reads.all(0).tolist()
         self.heads = make_heads(space, vocabulary, width, mention_dim, 1, nn.Linear, candidate_dim)
         self.words = nn.ModuleList(self.heads)
         self.layers = nn.ModuleList(nn.Linear(width, width) for _ in self.heads)
@@ -158,9 +166,9 @@ class PolicyHeads(nn.Module):
                 context = context + self.links[str(slot)](logits)
             elif str(slot) in self.links:
                 before = self.heads[slot - 1]
-                word = th.where(self.reads[chosen[0], slot - 1], chosen[-1], 0)
-                said = said + self.links[str(slot)](before.row_of_word[word]) / 2
-                context, after_token = context + said, before.token_of_word[word]
+                word = chosen[-1] if self._is_always_read[slot - 1] else chosen[-1] * self.reads[chosen[0], slot - 1]
+                said = said.add(self.links[str(slot)](before.row_of_word.take(word)), alpha=0.5)
+                context, after_token = context + said, before.token_of_word.take(word)
             logits = head(context.relu(), latent, after_token).squeeze(2)
             log_p = logits.masked_fill(forbidden[:, columns], MASKED).log_softmax(1)
             slots.append(log_p)
@@ -168,21 +176,23 @@ class PolicyHeads(nn.Module):
                 chosen.append(actions[:, slot])
             elif deterministic:
                 chosen.append(log_p.argmax(1))
+            elif self._is_always_read[slot]:
+                chosen.append(draw(log_p))
             else:
-                drawn = draw(log_p)
-                chosen.append(th.where(self.reads[chosen[0], slot], drawn, log_p.argmax(1)) if slot else drawn)
+                chosen.append(th.where(self.reads[chosen[0], slot], draw(log_p), log_p.argmax(1)))
             log_probs.append(log_p.gather(1, chosen[-1].unsqueeze(1)).squeeze(1))
             if with_entropy:
                 entropies.append((log_p.softmax(1) * log_p).sum(1))  # `exp` is many times slower on masked words
         read = self.reads.index_select(0, chosen[0])
         log_prob = (th.stack(log_probs, 1) * read).sum(1)
         entropy = -(th.stack(entropies, 1) * read).sum(1) if with_entropy else th.zeros_like(log_prob)
-        require_finite(log_prob.detach().sum(), "output")
+        require_finite(log_prob, "output")
         return Choice(th.stack(chosen, 1), log_prob, entropy, slots)
 
 
 def draw(logits: th.Tensor) -> th.Tensor:
     """Sample each row with one random number, which is much quicker than `multinomial` on wide rows."""
     cumulative = logits.softmax(1).cumsum(1)
-    threshold = (1 - th.rand_like(cumulative[:, :1])) * cumulative[:, -1:]
+    total = cumulative[:, -1:]
+    threshold = (1 - th.rand_like(total)) * total
     return th.searchsorted(cumulative, threshold).squeeze(1).clamp_(max=logits.shape[1] - 1)  # NaN sorts last
