@@ -124,7 +124,7 @@ def test_a_stock_learner_picks_the_winning_command_only_if_it_reads_the_candidat
         encoder["features_extractor_kwargs"] = {"candidates": candidates}
         return MaskablePPO("MultiInputPolicy", envs, policy_kwargs=encoder, seed=learning_seed, **options)
 
-    assert first_commands_right(trained(True).learn(4000)) > 0.7
+    assert first_commands_right(trained(True).learn(2500)) > 0.7
     observation = {key: th.as_tensor(part) for key, part in trained(False).env.reset().items()}
     shuffled = observation | {"candidates": observation["candidates"].roll(1, 0)}
     blind = trained(False).policy.features_extractor
