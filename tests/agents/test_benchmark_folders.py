@@ -267,6 +267,19 @@ def test_a_cancelled_job_is_a_failure_with_a_cause_and_so_are_its_followers(tmp_
     assert ("was cancelled" in first, "which failed" in second) == (True, True)
 
 
+def test_a_task_goes_on_from_another_agent_only_if_its_parent_has_one(tmp_path):
+    def jobs(parents_agents):
+        agents = '[agents.second]\nagent = "reinforce"\n[agents.third]\nagent = "reinforce"\n'
+        tasks = f'[tasks.a]\nagents = {parents_agents}\n[tasks.b]\nstart_from = "a"\nagents = ["third"]'
+        (tmp_path / "suite.toml").write_text(SUITE + agents + tasks)
+        return load_suite(str(tmp_path / "suite.toml")).jobs
+
+    parent, child = jobs(["first"])
+    assert child.settings.start_from == parent.name
+    with pytest.raises(UsageError, match="no run of this agent"):
+        jobs(["first", "second"])
+
+
 def test_a_grid_is_crossed_with_the_trials_and_seeds_can_differ_by_pairing(tmp_path):
     text = SUITE.replace(
         '"reinforce"', '"reinforce"\nseeds = 2\ntrials = [{}, { steps = 8 }]\ngrid."options.gamma" = [0.1, 0.2]'

@@ -51,6 +51,15 @@ def test_a_thing_is_looked_up_as_a_whole_phrase():
     th.testing.assert_close(renamed, alone)
 
 
+def test_all_verbs_are_matched_with_the_text_by_the_same_weights():
+    encoder, reply = tw_agents.MatchingExtractor(OBSERVATIONS), "read note <|> -= hall =- <|> {} the pear"
+    encoder.embedding.data.zero_()  # so that no verb can be told from another
+    commands = "slice pear with knife", "dice pear with knife", "dice apple with knife"
+    slicing, dicing = (features(encoder, reply.format(verb), *commands) for verb in ("slice", "dice"))
+    th.testing.assert_close(slicing, dicing[[1, 0, 2]])
+    assert not th.allclose(slicing[0], slicing[1], atol=1e-3)
+
+
 def test_the_journal_keeps_the_longest_reply_and_counts_tries_by_place():
     journal = Journal(WORDS, ACTIONS)
     entries = journal.blank(1)

@@ -190,3 +190,24 @@ def test_shaping_pays_for_progress_once_and_for_informed_answers():
     assert rewards_of([["action_from", "answer kitchen"]]) == [-1000]
     with pytest.raises(ValueError, match=r"'seen'.*'success'"):
         tw_agents.ShapedReward(tw_agents.make_vec_env(COIN), seen=1)
+
+
+def test_an_answer_is_proven_by_an_experiment_and_not_by_naming_the_thing():
+    arguments = {"question": "attribute", "variant": "sealed", "split": "valid"}
+    twin = make(QAIT, **arguments)
+    envs = tw_agents.ShapedReward(tw_agents.make_vec_env(QAIT, 1, **arguments), game=0, informed=1, proven=10)
+
+    def reward_after(commands):
+        envs.set_options({"game": game})
+        envs.reset()
+        for command in (*commands, f"answer {twin.asked.answer}"):
+            reward = envs.step(twin.action_from(command)[None])[1].item()
+        return reward
+
+    def is_within_reach(game):
+        twin.reset(options={"game": game})
+        return twin.command_from(twin.oracle_action()) == f"eat {twin.asked.name}"
+
+    game = next(filter(is_within_reach, range(500)))
+    assert reward_after([f"examine {twin.asked.name}"]) == 1
+    assert reward_after([f"eat {twin.asked.name}"]) == 11

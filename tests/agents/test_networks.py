@@ -128,6 +128,25 @@ def test_the_transformer_reads_a_large_batch_with_repeats_as_it_reads_each_text(
                 th.testing.assert_close(whole.mentions.features[whole.mentions.rows == row], alone.mentions.features)
 
 
+def test_with_the_matching_start_a_word_of_the_text_attends_to_itself_in_the_question():
+    env = make(QAIT)
+    observation = {key: th.as_tensor(part)[None] for key, part in env.reset(seed=0)[0].items()}
+    goal = observation["goal"][0][observation["goal"][0] > 0]
+    observation["text"][0, 20 : 20 + len(goal)] = goal.flip(0)
+
+    def share_found(matching_start):
+        th.manual_seed(0)
+        encoder, seen = tw_agents.QANetExtractor(env.observation_space, matching_start=matching_start), []
+        encoder.attention.register_forward_pre_hook(lambda _, inputs: seen.extend(inputs))
+        encoder(observation)
+        (_, of_query, of_both), text, question = encoder.attention.weights, seen[0][0], seen[1][0, : len(goal)]
+        similarity = (text[20 : 20 + len(goal)] * of_both + of_query) @ question.T
+        return (goal[similarity.argmax(1)] == goal.flip(0)).float().mean()
+
+    assert share_found(True) == 1
+    assert share_found(False) < 0.6
+
+
 def test_ones_own_extractor_gets_rows_of_ids():
     class Shapes(BaseFeaturesExtractor):
         def __init__(self, observation_space):

@@ -1,5 +1,7 @@
 """Our encoder for games of choices. It looks up the things that the candidates name in all that there is to read."""
 
+from typing import NamedTuple
+
 import torch as th
 from gymnasium import spaces
 from torch import nn
@@ -14,7 +16,15 @@ from ..sizes import Width
 
 _PREPOSITIONS = ("with", "from", "on", "onto", "in", "into", "to")
 _BEFORE, _AFTER = 2, 1  # tokens read on each side of a name
-_SECTIONS = 5  # the previous command, the description, the reply, the goal and the notes
+_COMMAND, _DESCRIPTION, _REPLY, _GOAL, _NOTES = range(_SECTIONS := 5)
+
+
+class _Contexts(NamedTuple):
+    """The M mentions of the candidates' things, in the things' order."""
+
+    things: th.Tensor  # (M,)
+    words: th.Tensor  # (M, _BEFORE + _AFTER)
+    sections: th.Tensor  # (M,)
 
 
 class MatchingExtractor(Encoder):
@@ -22,6 +32,7 @@ class MatchingExtractor(Encoder):
 
     A command is read as a verb, a thing, and after a preposition a second thing. Each thing is looked up as a whole
     phrase in the text, the goal and a journal's notes, so a name that training never showed reads as any other.
+    Flags tell whether the verb stands before the thing there, as in "slice the pear".
 
     :param observation_space: That of a game of choices.
     :param embedding_dim: The size of a word's vector.
@@ -51,7 +62,7 @@ class MatchingExtractor(Encoder):
         self.from_context = nn.Linear((_BEFORE + _AFTER) * embedding_dim + _SECTIONS, candidate_dim)
         self.from_last_word = nn.Linear(embedding_dim, candidate_dim)
         self.from_second = nn.Linear(candidate_dim, candidate_dim, bias=False)
-        self.from_verb = nn.Linear(embedding_dim + 2 * TRIES, candidate_dim)
+        self.from_verb = nn.Linear(embedding_dim + 2 * TRIES + 2, candidate_dim)
         self.from_both = nn.Linear(candidate_dim, candidate_dim)
 
     def read(self, inputs: Inputs) -> Reading:
@@ -60,11 +71,16 @@ class MatchingExtractor(Encoder):
         commands = inputs["candidates"].reshape(*offered.shape, -1)[rows, slots].long()
         thing_rows, things, thing_of = self._things(rows, commands)
         vectors = 4 * self.embedding  # so that they move as fast as the layers' weights do
-        features = self._contexts(inputs, text, thing_rows, things, vectors)
+        contexts = self._contexts(inputs, text, thing_rows, things)
+        words = vectors.index_select(0, contexts.words.flatten()).view(-1, (_BEFORE + _AFTER) * vectors.shape[1])
+        mentions = self.from_context(th.cat([words, F.one_hot(contexts.sections, _SECTIONS)], 1)).relu()
+        features = segment_max(mentions, starts_of(th.bincount(contexts.things, minlength=len(things))))
         features = features + self.from_last_word(vectors.index_select(0, _last_words(things)))
 
         tries = inputs["tries"][rows, slots].float() if "tries" in inputs else vectors.new_zeros((len(rows), TRIES))
-        verbs = th.cat([vectors.index_select(0, commands[:, 0]), tries.log1p(), tries.clamp(max=1)], 1)
+        # All verbs share these flags. Left to learn each verb's match alone, a policy can give one up for good.
+        flags = 4 * _verb_precedes(contexts, thing_of[0], commands[:, 0], len(vectors))
+        verbs = th.cat([vectors.index_select(0, commands[:, 0]), tries.log1p(), tries.clamp(max=1), flags], 1)
         first = features.index_select(0, thing_of[0])
         rest = self.from_verb(verbs) + self.from_second(features).index_select(0, thing_of[1])
         # The product tells whether what is said of the thing suits the verb and the tool.
@@ -90,24 +106,19 @@ class MatchingExtractor(Encoder):
         example = th.zeros_like(keys).scatter_(0, thing_of, th.arange(len(things), device=rows.device))
         return rows[example], things[example], thing_of.view(2, -1)
 
-    def _contexts(
-        self, inputs: Inputs, text: th.Tensor, rows: th.Tensor, things: th.Tensor, vectors: th.Tensor
-    ) -> th.Tensor:
-        """For each thing, the most that any of its mentions gives each feature."""
+    def _contexts(self, inputs: Inputs, text: th.Tensor, rows: th.Tensor, things: th.Tensor) -> _Contexts:
         others = [trimmed(inputs[key]) for key in ("goal", "notes") if key in inputs]
         sections = (text == Vocabulary.separator_id).cumsum(1)
-        sections = (sections + (sections[:, -1:] == 0)).clamp(max=2)  # a text with no separator is all description
+        sections = (sections + (sections[:, -1:] == 0)).clamp(max=_REPLY)  # with no separator, all is description
         gaps = (_BEFORE, self._length + _AFTER)
         source = th.cat([F.pad(part, gaps) for part in (text, *others)], 1)
-        marks = [th.full_like(part, 3 + index) for index, part in enumerate(others)]
+        marks = [th.full_like(part, _GOAL + index) for index, part in enumerate(others)]
         sections = th.cat([F.pad(part, gaps) for part in (sections, *marks)], 1)
 
         thing, at = _find(source, rows, things)
         around = th.arange(-_BEFORE, _AFTER, device=at.device)
         around = at[:, None] + around + (around >= 0) * things.count_nonzero(1)[thing, None]
-        words = vectors.index_select(0, source.take(around).flatten()).view(len(at), around.shape[1] * vectors.shape[1])
-        mentions = self.from_context(th.cat([words, F.one_hot(sections.take(at), _SECTIONS)], 1)).relu()
-        return segment_max(mentions, starts_of(th.bincount(thing, minlength=len(things))))
+        return _Contexts(thing, source.take(around), sections.take(at))
 
 
 class ChoiceFeatures(nn.Module):
@@ -136,6 +147,14 @@ def _find(source: th.Tensor, rows: th.Tensor, phrases: th.Tensor) -> tuple[th.Te
     found = source.take(at[:, None] + th.arange(phrases.shape[1], device=at.device))
     is_whole = ((found == wanted) | (wanted == 0)).all(1)
     return phrase[is_whole], at[is_whole]
+
+
+def _verb_precedes(contexts: _Contexts, things: th.Tensor, verbs: th.Tensor, vocabulary_size: int) -> th.Tensor:
+    """(commands, 2): whether each one's verb stands before its thing in the reply, and in the goal or the notes."""
+    said = contexts.things[:, None] * vocabulary_size + contexts.words[:, :_BEFORE]
+    wanted = things * vocabulary_size + verbs
+    sources = (contexts.sections == _REPLY, contexts.sections >= _GOAL)
+    return th.stack([th.isin(wanted, said[source]) for source in sources], 1)
 
 
 def _last_words(phrases: th.Tensor) -> th.Tensor:
