@@ -13,6 +13,7 @@ IN_TENS = {"n_envs": 10, "options": {"n_episodes": 10}}
 CASES = {
     "Coin Collector, preset fast": (COIN, "reinforce", "fast", {}, 30_000),
     "Coin Collector, preset fast, DQN": (COIN, "dqn", "fast", {}, 15_000),
+    "Coin Collector, quick-ppo against the default": (COIN, "quick-ppo", "fast", {}, 60_000),
     "QAit, preset fast": (QAIT, "ppo", "fast", {}, 8_192),
     "The transformer, REINFORCE": (QAIT, "reinforce", "paper", IN_TENS, 2_000),
     "The transformer, REINFORCE, no answerer": (QAIT, "reinforce", "paper", IN_TENS | {"answerer": False}, 1_500),
@@ -21,11 +22,12 @@ CASES = {
 
 
 def time_each_case_when_told() -> None:
-    from tw_agents.experiments.presets import settings_for
+    from tw_agents.experiments.presets import agents_for, settings_for
     from tw_agents.experiments.training import build
 
     for name in sys.stdin:
         env_id, agent, preset, changes, steps = CASES[name.strip()]
+        agent = agent if agent in agents_for(env_id, preset) else None  # an earlier commit's default
         training = build(settings_for(env_id, agent, preset, **changes), "cpu")
         model = training.model
         model.lock_step = False  # earlier commits have none

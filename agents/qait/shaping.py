@@ -39,7 +39,7 @@ class ShapedReward(VecEnvWrapper):
             one_of("shaping term", name, valid): number(name, weight, -1e6, 1e6)
             for name, weight in {"game": 1.0, **weights}.items()
         }
-        self._has_progress = not self.weights.keys() <= set(_ANY_GAME)
+        self._has_progress = any(weight for name, weight in self.weights.items() if name not in _ANY_GAME)
         if "novelty" in self.weights:
             self._shown = np.zeros((self.num_envs, len(vocabulary_of(self.observation_space))), np.bool_)
 
@@ -62,8 +62,8 @@ class ShapedReward(VecEnvWrapper):
             terms["proven"] = won & (before["settled"] > 0)
         if "novelty" in self.weights:
             terms["novelty"] = self._new_words(observations, dones)
-        shaped = np.array([weight * terms[name] for name, weight in self.weights.items()]).sum(0, np.float32)
-        return observations, shaped, dones, infos
+        shaped = np.array([weight * terms[name] for name, weight in self.weights.items() if name in terms])
+        return observations, shaped.sum(0, np.float32), dones, infos
 
     def _new_words(self, observations: VecEnvObs, starts: NDArray[np.bool_]) -> NDArray[np.intp]:
         """An episode's first text is no news, and nor is the echo of the agent's own command."""

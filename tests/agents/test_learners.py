@@ -192,6 +192,13 @@ def test_shaping_pays_for_progress_once_and_for_informed_answers():
         tw_agents.ShapedReward(tw_agents.make_vec_env(COIN), seen=1)
 
 
+def test_shaping_whose_inner_terms_weigh_nothing_never_looks_inside_the_game(monkeypatch):
+    envs = tw_agents.ShapedReward(tw_agents.make_vec_env(QAIT, 2, bonus=0), novelty=1, seen=0, informed=0)
+    monkeypatch.delattr(type(make(QAIT).unwrapped), "progress")
+    envs.reset()
+    assert envs.step(np.array([make(QAIT).unwrapped.action_from("inventory")] * 2))[1].min() >= 1
+
+
 def test_an_answer_is_proven_by_an_experiment_and_not_by_naming_the_thing():
     arguments = {"question": "attribute", "variant": "sealed", "split": "valid"}
     twin = make(QAIT, **arguments)
