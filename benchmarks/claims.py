@@ -8,10 +8,13 @@ from tw_agents.benchmark.folder import Folder, Record
 from tw_agents.benchmark.results import read_results
 from tw_agents.benchmark.statistics import difference, mean
 from tw_agents.benchmark.tables import grouped
+from tw_agents.evaluation.leaks import leak_floor
 from tw_agents.files import DATA
 from tw_envs.command_line import format_table
 
 LEVELS = [f"level {level}" for level in (5, 10, 15, 20, 30)]
+QAIT_COLUMNS = ["Accuracy", "Sufficient information", "Random", "Leak meter", "CPU minutes"]
+UNSHAPED = [["location"], ["existence, exploring", "existence, searching", "existence"], ["sealed attributes"]]
 
 
 def runs_of(suite: str) -> dict[tuple[str, str], list[Record]]:
@@ -21,6 +24,19 @@ def runs_of(suite: str) -> dict[tuple[str, str], list[Record]]:
 def scores(runs: list[Record], *sets: str, metric: str = "success") -> list[float]:
     """For each seed, the mean over these evaluation sets."""
     return [fmean(run["scores"][name][metric] for name in sets) for run in runs]
+
+
+def by_task(suite: str) -> dict[str, list[Record]]:
+    return {task: runs for (task, _), runs in runs_of(suite).items()}
+
+
+def with_range(values: list[float]) -> str:
+    return f"{fmean(values):.3f} ({min(values):.3f} to {max(values):.3f})"
+
+
+def cpu_minutes(*stages: list[Record]) -> str:
+    """Of the slowest seed at each stage."""
+    return f"{sum(max(run['cpu_seconds'] for run in runs) for runs in stages) / 60:.1f}"
 
 
 def show(header: list[str], rows: list[list[object]]) -> None:
@@ -84,7 +100,7 @@ def qait_claims() -> None:
 
 
 def qait_records() -> None:
-    runs, rows = {task: each for (task, _), each in runs_of("records").items()}, []
+    runs, rows = by_task("records"), []
     published = list(csv.DictReader((DATA / "published.csv").read_text("utf-8").splitlines()))
     for question, layout in product(("location", "existence", "attribute"), ("fixed", "random")):
         theirs = [row for row in published if f"question={question} map={layout}" in row["arguments"]]
@@ -93,12 +109,62 @@ def qait_records() -> None:
         cells.append(f"{best['success']} [{best['sufficient_information']}]")
         for variant in ("", "-strict"):
             ours = runs[f"qait-{question}-{layout}{variant}"]
-            accuracy = scores(ours, "test")
-            cells.append(
-                f"{fmean(accuracy):.3f} ({min(accuracy):.3f} to {max(accuracy):.3f}) [{informed(ours, 'test')}]"
-            )
+            cells.append(f"{with_range(scores(ours, 'test'))} [{informed(ours, 'test')}]")
         rows.append([question, layout, *cells])
     show(["Question", "Map", "Random", "Published best", "Ours, `original`", "Ours, `strict`"], rows)
+
+
+def floor_of(runs: list[Record]) -> str:
+    settings = runs[0]["settings"]
+    return f"{leak_floor(settings['env'], settings['env_arguments']):.3f}"
+
+
+def sealed_records() -> None:
+    rows = []
+    for task, runs in by_task("sealed").items():
+        blind = [reference("sealed", task, "random", "test"), floor_of(runs)]
+        rows.append([f"`{task}`", with_range(scores(runs, "test")), informed(runs, "test"), *blind, cpu_minutes(runs)])
+    show(["Task", *QAIT_COLUMNS], rows)
+
+
+def qait_without_shaping() -> None:
+    runs, rows = by_task("unshaped"), []
+    for *earlier, task in UNSHAPED:
+        ours = [with_range(scores(runs[task], "test")), informed(runs[task], "test")]
+        blind = [reference("unshaped", task, "random", "test"), floor_of(runs[task])]
+        rows.append([task, *ours, *blind, cpu_minutes(*(runs[stage] for stage in (*earlier, task)))])
+    show(["Question", *QAIT_COLUMNS], rows)
+
+
+def coin_without_shaping() -> None:
+    runs, rows = by_task("unshaped"), []
+    for mode in ("medium", "hard"):
+        ours = [with_range(scores(runs[mode], name)) for name in ("level 30", "level 30, sampled")]
+        frame = [reference("unshaped", mode, player, "level 30") for player in ("random", "ceiling")]
+        rows.append([mode, *ours, *frame, cpu_minutes(runs[mode])])
+    show(["Mode", "Greedy", "Sampled", "Random", "Ceiling", "CPU minutes"], rows)
+
+
+def cooking_records() -> None:
+    runs, rows = by_task("cooking"), []
+    for level in (1, 2, 3, 4):
+        ours, cloned = runs[f"cooking-{level}"], runs[f"level {level}, cloned"]
+        shares = [with_range(scores(each, "test", metric="normalised_score")) for each in (ours, cloned)]
+        rows.append([level, shares[0], f"{fmean(scores(ours, 'test')):.3f}", cpu_minutes(ours), shares[1]])
+    show(
+        ["Level", "PPO: share of the score", "PPO: games won", "PPO: CPU minutes", "Cloning: share of the score"], rows
+    )
+
+
+def cooking_pools() -> None:
+    runs, rows = runs_of("cooking-pools"), []
+    plays = {"As in the paper": "test", "Both greedy": "test, greedy", "Both sampled": "test, sampled"}
+    for task, (play, name) in product(
+        ("20 games", "100 games"), (plays | {"On its own games": "training games"}).items()
+    ):
+        policy, value = (scores(runs[task, agent], name, metric="normalised_score") for agent in ("reinforce", "dqn"))
+        rows.append([task, play, mean(policy), mean(value), difference(policy, value)])
+    show(["Training", "Play", "REINFORCE", "DQN", "Difference"], rows)
 
 
 def quests_along_training() -> None:
@@ -152,5 +218,7 @@ def conditioning() -> None:
     show(["`condition`", *tasks], rows)
 
 
-for table in (lstm_agents, coin_claims, qait_claims, cause, conditioning, qait_records, quests_along_training):
+VERDICTS = (lstm_agents, coin_claims, qait_claims, cooking_pools, cause, conditioning)
+RECORDS = (qait_records, sealed_records, cooking_records, quests_along_training)
+for table in (*VERDICTS, *RECORDS, qait_without_shaping, coin_without_shaping):
     table()
