@@ -20,8 +20,11 @@ from tw_agents.experiments import run_folder
 
 ROOT = Path(__file__).parents[1]
 STORED = ROOT / "tests/stored/format-1"  # never rewrite these: add a folder for a new format
-SHIPPED = [f"qait-{question}-{map}{variant}" for question in QUESTIONS for map in MAPS for variant in ("", "-strict")]
-SHIPPED += ["coin-hard", "quest-choice", "quest-words"]
+RECORDS = [f"qait-{question}-{map}{variant}" for question in QUESTIONS for map in MAPS for variant in ("", "-strict")]
+# Each shipped model, and the suite that trains it.
+SHIPPED = dict.fromkeys([*RECORDS, "coin-hard", "quest-choice", "quest-words"], "records")
+SHIPPED |= {f"qait-attribute-{map}-sealed": "sealed" for map in MAPS}
+SHIPPED |= {f"cooking-{level}": "cooking" for level in (1, 2, 3, 4)}
 
 
 @pytest.mark.parametrize("name", SHIPPED)
@@ -29,8 +32,9 @@ def test_a_shipped_model_is_small_and_plays_well(name):
     folder = run_folder.find(name)
     settings, record = run_folder.read_record(folder)
     assert sum(file.stat().st_size for file in folder.iterdir()) < 2e6
-    assert record["command"].startswith("tw-agents benchmark records")
-    arguments = settings.held_out_arguments() | {"split": "valid", "games": 40}
+    assert record["command"].startswith(f"tw-agents benchmark {SHIPPED[name]} ")
+    games = 10 if SHIPPED[name] == "cooking" else 40  # cooking games take long to make
+    arguments = settings.held_out_arguments() | {"split": "valid", "games": games}
     assert score(tw_agents.load(name), settings.env, **arguments)["success"] >= 0.85
 
 
