@@ -14,7 +14,8 @@ from tw_envs.command_line import format_table
 
 LEVELS = [f"level {level}" for level in (5, 10, 15, 20, 30)]
 QAIT_COLUMNS = ["Accuracy", "Sufficient information", "Random", "Leak meter", "CPU minutes"]
-UNSHAPED = [["location"], ["existence, exploring", "existence, searching", "existence"], ["sealed attributes"]]
+EXISTENCE_STAGES = ["existence, exploring", "existence, searching", "existence, varying", "existence"]
+UNSHAPED = [["location"], EXISTENCE_STAGES, ["sealed attributes"]]
 
 
 def runs_of(suite: str) -> dict[tuple[str, str], list[Record]]:
