@@ -58,8 +58,6 @@ def model_columns(rows):
 
 
 def ours(id, arguments, shipped):
-    if not (ROOT / "data/models" / shipped).exists():
-        return "none shipped"
     return f"{won(tw_envs.evaluate(tw_agents.load(shipped), id, games=GAMES, **arguments))} (`{shipped}`)"
 
 
