@@ -56,7 +56,7 @@ def train(options: argparse.Namespace) -> None:
 
 def _headline(scores: Table) -> str:
     shown = ", ".join(f"{name.replace('_', ' ')} {scores[name]:.3f}" for name in _HEADLINE if name in scores)
-    caveat = " No games were held out, so this says nothing of new ones." * (scores["split"] == "train")
+    caveat = " The agent trained on these, so this says nothing of new games." * (scores["split"] == "train")
     return f"On {games.in_words(scores.get('games', 'the'), scores['split'])}: {shown}.{caveat}"
 
 

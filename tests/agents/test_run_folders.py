@@ -216,7 +216,7 @@ def test_a_strangers_wrapper_that_changes_the_spaces_needs_trust_to_score(tmp_pa
 
 def test_any_registered_game_trains_scores_and_shows(tmp_path, capsys):
     main(["train", "own_parts:Own/Corridor-v0", "--steps", "6000", "--max-steps", "2", "--out", str(tmp_path)])
-    assert "On 2 training games: success 1.000. No games were held out" in capsys.readouterr().out
+    assert "On 2 training games: success 1.000. The agent trained on these" in capsys.readouterr().out
     with pytest.raises(SystemExit):
         main(["evaluate", str(tmp_path)])
     assert "names the game 'own_parts:Own/Corridor-v0'" in capsys.readouterr().err
