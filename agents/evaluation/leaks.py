@@ -20,7 +20,7 @@ def _readings() -> dict[tuple[str, ...], float]:
 
 def leak_floor(env_id: str, arguments: Mapping[str, object]) -> float | None:
     """The accuracy of an observer who tests nothing, or None for another game than QAit."""
-    if tw_envs.bare_id(env_id) != QAIT:
+    if env_id.rpartition(":")[2] != QAIT:  # not `bare_id`: a report must import no module that its results name
         return None
     game = {**tw_envs.default_arguments(QAIT), **arguments}
     return _readings().get(tuple(str(game[key]) for key in KEYS))

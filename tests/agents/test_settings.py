@@ -23,6 +23,7 @@ TINY = {"n_envs": 2, "steps": 24, "validations": 1, "validation": {"games": 1}}
 QUICK = {
     "REINFORCE": {"n_episodes": 2},
     "Cloning": {"batch_size": 1, "policy_kwargs": {"width": 4, "vector_dim": 4}},
+    "WordCloning": {"batch_size": 1},
     "A2C": {},
     **{name: {"n_steps": 4, "batch_size": 8, "n_epochs": 1} for name in LEARNERS if name.endswith("PPO")},
     **{name: {"learning_starts": 8, "batch_size": 2, "buffer_size": 50} for name in LEARNERS if name.endswith("DQN")},
