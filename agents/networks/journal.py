@@ -67,7 +67,8 @@ class Journal:
             command @ self._weights[: command.shape[1]],
             command[envs, np.count_nonzero(command, 1) - 1],
         )
-        for column, values in zip(entries[1:], newest, strict=True):
+        columns: list[NDArray[Any]] = [entries.places, entries.commands, entries.last_words]
+        for column, values in zip(columns, newest, strict=True):
             column[:, 1:], column[:, 0] = column[:, :-1], values
         first_here = _STEPS - 1 - (entries.places == entries.places[:, :1])[:, ::-1].argmax(1)
         return {

@@ -228,9 +228,9 @@ class NetworkPolicy(BasePolicy):
         if self.memory:
             inputs["hidden"] = hidden
         if self.trail:
-            inputs["trail"] = self.trail.advance(Tally(*tally[: len(Tally._fields)]), observations["text"])
+            inputs["trail"] = self.trail.advance(Tally._make(tally[: len(Tally._fields)]), observations["text"])
         if self.journal:
-            inputs |= self.journal.advance(Entries(*tally[-len(Entries._fields) :]), observations)
+            inputs |= self.journal.advance(Entries._make(tally[-len(Entries._fields) :]), observations)
         return RecurrentInputs(inputs, tuple(tally))
 
     def with_trail(self, episode: Arrays) -> Arrays:

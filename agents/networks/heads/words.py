@@ -129,7 +129,7 @@ class PolicyHeads(nn.Module):
         self.condition = condition
         self.columns = space.columns
         self.register_buffer("reads", th.as_tensor(space.reads), persistent=False)
-        self._is_always_read = space.reads.all(0).tolist()
+        self._is_always_read = [bool(column.all()) for column in space.reads.T]
         self.heads = make_heads(space, vocabulary, width, mention_dim, 1, nn.Linear, candidate_dim)
         self.words = nn.ModuleList(self.heads)
         self.layers = nn.ModuleList(nn.Linear(width, width) for _ in self.heads)
