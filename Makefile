@@ -5,6 +5,7 @@ TORCH ?= torch==2.13.0
 # pip compiles nothing, since few of the installed modules are ever imported. Python must then be allowed to keep
 # what it compiles, or each new process spends over ten seconds on torch.
 unexport PYTHONDONTWRITEBYTECODE
+BUILT_FROM := pyproject.toml setup.py agents/networks/encoders/lstm_kernel.c
 
 .PHONY: demo docs figure pytest test types
 
@@ -32,13 +33,13 @@ figure:
 	$(BIN)/tw-agents report data/results/coin-lstm --out build/figure
 	sed -E '/<svg /s/width="[^"]*" height="[^"]*"/width="540"/' build/figure/figure-curves.svg > docs/pictures/value-against-policy.svg
 
-.venv/installed: pyproject.toml
+.venv/installed: $(BUILT_FROM)
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet --no-compile "$(TORCH)" --editable .
 	touch $@
 
 # One call of pip, so that the package is built and its dependencies are resolved once.
-.venv/installed-dev: pyproject.toml
+.venv/installed-dev: $(BUILT_FROM)
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet --no-compile "$(TORCH)" --editable ".[dev]"
 	touch .venv/installed $@

@@ -14,6 +14,8 @@ CASES = {
     "Coin Collector, preset fast": (COIN, "reinforce", "fast", {}, 30_000),
     "Coin Collector, preset fast, DQN": (COIN, "dqn", "fast", {}, 15_000),
     "Coin Collector, quick-ppo against the default": (COIN, "quick-ppo", "fast", {}, 60_000),
+    "The LSTM, REINFORCE": (COIN, "reinforce", "paper", IN_TENS, 10_000),
+    "The LSTM, DQN": (COIN, "dqn", "paper", {"options": {"learning_starts": 100}}, 6_000),
     "QAit, preset fast": (QAIT, "ppo", "fast", {}, 8_192),
     "The transformer, REINFORCE": (QAIT, "reinforce", "paper", IN_TENS, 2_000),
     "The transformer, REINFORCE, no answerer": (QAIT, "reinforce", "paper", IN_TENS | {"answerer": False}, 1_500),

@@ -1,6 +1,7 @@
 """What users install, and what they stored with earlier releases."""
 
 import csv
+import platform
 import shutil
 import subprocess
 import sys
@@ -63,8 +64,8 @@ def test_stored_demonstrations_and_vocabularies_open():
 def wheel(tmp_path_factory):
     source = tmp_path_factory.mktemp("source")
     for folder in ("tw_envs", "agents", "data"):
-        shutil.copytree(ROOT / folder, source / folder, ignore=shutil.ignore_patterns("__pycache__"))
-    for name in ("pyproject.toml", "README.md", "LICENSE"):
+        shutil.copytree(ROOT / folder, source / folder, ignore=shutil.ignore_patterns("__pycache__", "*.so"))
+    for name in ("pyproject.toml", "setup.py", "README.md", "LICENSE"):
         shutil.copy(ROOT / name, source)
     pip("wheel", "--no-deps", "-w", source / "dist", source)
     return next(source.glob("dist/*.whl"))
@@ -83,6 +84,7 @@ def test_the_wheel_works_outside_the_checkout(wheel, tmp_path):
     program = "import tw_agents.files; print(tw_agents.load('coin-hard').num_timesteps > 0, tw_agents.files.DATA)"
     printed = subprocess.check_output([sys.executable, "-c", program], cwd=tmp_path / "site", text=True)
     assert printed.startswith(f"True {tmp_path}")
+    assert any((tmp_path / "site").rglob("_lstm_kernel.*")) == (platform.machine() == "x86_64")
 
 
 @pytest.mark.xdist_group("wheel")

@@ -8,6 +8,7 @@ from tw_envs.common.checks import checked
 
 from ..reading import Encoder, Inputs, Reading, trimmed, vocabulary_of
 from ..sizes import Width
+from . import lstm_kernel
 from .cache import EncodingCache
 
 _GROUP = 32  # texts that the LSTM reads at once
@@ -34,6 +35,8 @@ class LstmExtractor(Encoder):
         return Reading(self._known.encode(self, tokens, self._mean_states))
 
     def _mean_states(self, tokens: th.Tensor) -> th.Tensor:
+        if lstm_kernel.can_run(self.lstm):
+            return lstm_kernel.mean_states(self.embedding, self.lstm, tokens)
         if len(tokens) <= _GROUP // 2:
             return self._sum_states(_cut(tokens))[0] / (tokens != 0).sum(1, keepdim=True).clamp(min=1)
         # What all texts begin with, such as the goal, is read once. The rest is read beside texts of its length.
