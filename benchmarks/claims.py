@@ -13,6 +13,7 @@ from tw_agents.files import DATA
 from tw_envs.command_line import format_table
 
 LEVELS = [f"level {level}" for level in (5, 10, 15, 20, 30)]
+PATIENT = "level 30, 200 steps"
 QAIT_COLUMNS = ["Accuracy", "Sufficient information", "Random", "Leak meter", "CPU minutes"]
 EXISTENCE_STAGES = ["existence, exploring", "existence, searching", "existence, varying", "existence"]
 UNSHAPED = [["location"], EXISTENCE_STAGES, ["sealed attributes"]]
@@ -62,9 +63,9 @@ def coin_claims() -> None:
     show(["Training", "Discount", "REINFORCE", "DQN", "Difference", "Random", "Ceiling"], rows)
 
 
-def lstm_agents() -> None:
+def lstm_agents(suite: str = "coin-lstm") -> None:
     rows = []
-    for (task, agent), runs in runs_of("coin-lstm").items():
+    for (task, agent), runs in runs_of(suite).items():
         peaks = []
         for run in runs:
             points = {row["steps"] for row in run["curve"]}
@@ -72,10 +73,23 @@ def lstm_agents() -> None:
             peaks.append((max(curve), curve[-1]))
         tests = scores(runs, *LEVELS)
         others = [fmean(scores(runs, "training games")), *map(fmean, zip(*peaks, strict=True))]
-        cells = [len(runs), mean(tests), f"{min(tests):.3f}", *(f"{each:.2f}" for each in others)]
-        rows.append([task, agent, *cells, reference("coin-lstm", task, "random", *LEVELS)])
-    header = ["Seeds", "Test", "Worst seed", "Training games", "Best validation", "Last validation", "Random"]
-    show(["Training", "Agent", *header], rows)
+        patient = f"{fmean(scores(runs, PATIENT)):.2f}" if PATIENT in runs[0]["scores"] else ""
+        cells = [len(runs), mean(tests), f"{min(tests):.3f}", *(f"{each:.2f}" for each in others), patient]
+        rows.append([task, agent, *cells, *(reference(suite, task, each, *LEVELS) for each in ("random", "ceiling"))])
+    header = ["Seeds", "Test", "Worst seed", "Training games", "Best validation", "Last validation", "200 steps"]
+    show(["Training", "Agent", *header, "Random", "Ceiling"], rows)
+
+
+def lstm_agents_beyond_the_figure() -> None:
+    lstm_agents("coin-lstm-beyond")
+
+
+def transformer() -> None:
+    runs, rows = runs_of("qait-transformer"), []
+    for (task, agent), ours in runs.items():
+        plays = [cell(ours, f"test, {play}") for play in ("sampled", "greedy")]
+        rows.append([agent, *plays, reference("qait-transformer", task, "random", "test")])
+    show(["Agent", "Sampled", "Greedy", "Random"], rows)
 
 
 def informed(runs: list[Record], name: str) -> str:
@@ -219,7 +233,8 @@ def conditioning() -> None:
     show(["`condition`", *tasks], rows)
 
 
-VERDICTS = (lstm_agents, coin_claims, qait_claims, cooking_pools, cause, conditioning)
+PUBLISHED_AGENTS = (lstm_agents, transformer)
+VERDICTS = (*PUBLISHED_AGENTS, coin_claims, qait_claims, cooking_pools, cause, conditioning)
 RECORDS = (qait_records, sealed_records, cooking_records, quests_along_training)
 for table in (*VERDICTS, *RECORDS, qait_without_shaping, coin_without_shaping):
     table()

@@ -86,7 +86,7 @@ class _MeanStates(th.autograd.Function):
         return means
 
     @staticmethod
-    def backward(ctx: Any, of_means: th.Tensor) -> tuple[th.Tensor | None, ...]:  # type: ignore[override]
+    def backward(ctx: Any, of_means: th.Tensor) -> tuple[th.Tensor | None, ...]:
         moves, shares, weights, tape, words, *parameters = ctx.saved_tensors
         if th.is_grad_enabled():  # a gradient of this gradient is wanted
             means = (shares.unsqueeze(1) @ ctx.lstm(words)[0]).squeeze(1)
