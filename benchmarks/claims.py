@@ -233,7 +233,7 @@ def conditioning() -> None:
     show(["`condition`", *tasks], rows)
 
 
-PUBLISHED_AGENTS = (lstm_agents, transformer)
+PUBLISHED_AGENTS = (lstm_agents, lstm_agents_beyond_the_figure, transformer)
 VERDICTS = (*PUBLISHED_AGENTS, coin_claims, qait_claims, cooking_pools, cause, conditioning)
 RECORDS = (qait_records, sealed_records, cooking_records, quests_along_training)
 for table in (*VERDICTS, *RECORDS, qait_without_shaping, coin_without_shaping):

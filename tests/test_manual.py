@@ -142,7 +142,7 @@ def test_the_verdicts_quote_the_kept_results(capsys):
     runpy.run_path(str(ROOT / "benchmarks/claims.py"))
     tables = capsys.readouterr().out.strip().split("\n\n")
     page = "".join((ROOT / f"docs/{name}.md").read_text("utf-8") for name in ("value-against-policy", "results"))
-    assert len(tables) == 14
+    assert len(tables) == 15
     assert [table for table in tables if table not in page] == []
 
 
