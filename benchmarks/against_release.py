@@ -17,8 +17,8 @@ CASES = {
     "The LSTM, REINFORCE": (COIN, "reinforce", "paper", IN_TENS, 10_000),
     "The LSTM, DQN": (COIN, "dqn", "paper", {"options": {"learning_starts": 100}}, 6_000),
     "QAit, preset fast": (QAIT, "ppo", "fast", {}, 8_192),
-    "The transformer, REINFORCE": (QAIT, "reinforce", "paper", IN_TENS, 2_000),
-    "The transformer, REINFORCE, no answerer": (QAIT, "reinforce", "paper", IN_TENS | {"answerer": False}, 1_500),
+    "The transformer, REINFORCE": (QAIT, "reinforce", "paper", IN_TENS, 6_000),
+    "The transformer, REINFORCE, no answerer": (QAIT, "reinforce", "paper", IN_TENS | {"answerer": False}, 3_000),
     "The transformer, DQN": (QAIT, "dqn", "paper", {"options": {"learning_starts": 100}}, 200),
 }
 

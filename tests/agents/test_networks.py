@@ -5,6 +5,8 @@ from playing import COIN, QAIT, make
 from stable_baselines3.common.torch_layers import BaseFeaturesExtractor
 
 import tw_agents
+from tw_agents.networks.encoders.packing import Packing
+from tw_agents.networks.encoders.qanet import Block
 from tw_agents.networks.heads.words import draw
 from tw_agents.networks.trail import Trail, trail_words
 
@@ -126,6 +128,29 @@ def test_the_transformer_reads_a_large_batch_with_repeats_as_it_reads_each_text(
             th.testing.assert_close(whole.summary[row], alone.summary[0])
             if mentions:
                 th.testing.assert_close(whole.mentions.features[whole.mentions.rows == row], alone.mentions.features)
+
+
+def layer_by_layer(block, states):
+    """A block as QANet describes it, for one text."""
+    *convolution_norms, attention_norm, last_norm = block.norms
+    for norm, (by_channel, by_token) in zip(convolution_norms, block.convolutions, strict=True):
+        states = states + by_token(by_channel(th.nn.functional.pad(norm(states).T, (3, 3)))).relu().T
+    queries, keys, values = block.attention_input(attention_norm(states)).chunk(3, 1)
+    states = states + block.attention_output((queries @ keys.T / states.shape[1] ** 0.5).softmax(1) @ values)
+    return states + block.feed_forward(last_norm(states))
+
+
+def test_a_packed_block_has_the_outputs_and_gradients_of_its_plain_layers():
+    th.manual_seed(0)
+    block, lengths = Block(8).double(), th.tensor([9, 1, 20])
+    texts, padded = Packing(lengths), th.randn(3, 20, 8, dtype=th.double, requires_grad=True)
+    found = block(texts.pack(padded), texts)[texts.is_token]
+    expected = th.cat([layer_by_layer(block, text[:length]) for text, length in zip(padded, lengths, strict=True)])
+    th.testing.assert_close(found, expected)
+    gradients = [th.autograd.grad(each.sin().sum(), [padded, *block.parameters()]) for each in (found, expected)]
+    th.testing.assert_close(*gradients)
+    with th.no_grad():
+        th.testing.assert_close(block(texts.pack(padded), texts)[texts.is_token], expected)
 
 
 def test_with_the_matching_start_a_word_of_the_text_attends_to_itself_in_the_question():

@@ -129,12 +129,19 @@ class Block(nn.Module):
         is_token = texts.is_token.unsqueeze(1).to(states.dtype)
         for norm, convolution in zip(convolution_norms, self.convolutions, strict=True):
             states = states + convolution(norm(states) * is_token)
-        parts = self.attention_input(attention_norm(states))[None, None].chunk(3, 3)
-        queries, keys, values = (part.split(texts.sizes, 2) for part in parts)
-        attended = list(values)  # the gaps pass through, unread
-        attended[::2] = map(F.scaled_dot_product_attention, queries[::2], keys[::2], values[::2])
-        states = states + self.attention_output(th.cat(attended, 2).view_as(states))
+        states = states + self._attend(attention_norm(states), texts)
         return states + self.feed_forward(last_norm(states))
+
+    def _attend(self, states: th.Tensor, texts: Packing) -> th.Tensor:
+        """With one head, the keys' layer folds into the queries' and the values' into the output's: half the work."""
+        of_queries, of_keys, of_values = self.attention_input.weight.chunk(3)
+        query_bias, _, value_bias = self.attention_input.bias.chunk(3)  # the keys' bias cancels in the softmax
+        queries = F.linear(states, of_keys.T @ of_queries, query_bias @ of_keys)
+        queries_by_text, by_text = (part[None, None].split(texts.sizes, 2) for part in (queries, states))
+        attended = list(queries_by_text)  # the gaps pass through, unread
+        attended[::2] = map(F.scaled_dot_product_attention, queries_by_text[::2], by_text[::2], by_text[::2])
+        output = self.attention_output
+        return F.linear(th.cat(attended, 2).view_as(states), output.weight @ of_values, output(value_bias))
 
 
 class SeparableConvolution(nn.ModuleList):
@@ -147,8 +154,10 @@ class SeparableConvolution(nn.ModuleList):
         by_channel, by_token = self._modules.values()
         assert isinstance(by_channel, nn.Conv1d)
         assert isinstance(by_token, nn.Conv1d)
-        image = states.view(1, 1, *states.shape).permute(0, 3, 1, 2)
-        image = F.conv2d(image, by_channel.weight.unsqueeze(2), by_channel.bias, 1, (0, GAP), 1, states.shape[1])
+        # On a CPU, a row of tokens is faster going forward, and a column is much faster for the weights' gradient.
+        flat_axis, padding = (3, (GAP, 0)) if th.is_grad_enabled() else (2, (0, GAP))
+        image = states[None].unsqueeze(flat_axis - 1).permute(0, 3, 1, 2)
+        image = F.conv2d(image, by_channel.weight.unsqueeze(flat_axis), by_channel.bias, 1, padding, 1, states.shape[1])
         return F.linear(image.permute(0, 2, 3, 1).reshape_as(states), by_token.weight.squeeze(2), by_token.bias).relu_()
 
 
