@@ -87,3 +87,11 @@ def test_rooms_from_textworlds_own_generator_have_no_unknown_word(level, monkeyp
     for room in game.world.rooms:
         text = f"-= {game.infos[room.id].name} =- {game.infos[room.id].desc}"
         assert vocabulary.unknown_id not in vocabulary.encode(text), text
+
+
+@pytest.mark.parametrize("games", [3, None], ids=["tabulated", "plain"])
+def test_the_winning_step_can_earn_the_bonus_too(games):
+    envs = gym.make_vec(COIN, 2, level=1, games=games, bonus=0.5, bonus_on_win=True)
+    envs.reset(seed=0)
+    take_coin = make(COIN).action_from("take coin")
+    assert envs.step([take_coin, take_coin])[1].tolist() == [1.5, 1.5]

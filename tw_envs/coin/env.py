@@ -34,6 +34,7 @@ class CoinCollectorEnv(WorldEnv):
 
     :param mode: `easy`, `medium` or `hard`, with 0, 1 or 2 dead ends off each room of the chain.
     :param level: The length of the chain.
+    :param bonus_on_win: Taking the coin earns `bonus` too, as it does in Yuan et al.'s code.
 
     The other arguments are those of `WorldEnv`.
     """
@@ -41,6 +42,7 @@ class CoinCollectorEnv(WorldEnv):
     action_space: WordSpace
     lengths: dict[str, int] = {"goal": 8, "text": 176}  # noqa: RUF012
     world_arguments = ("mode", "level")
+    reward_arguments = ("bonus", "bonus_on_win")
 
     @checked
     def __init__(
@@ -53,8 +55,9 @@ class CoinCollectorEnv(WorldEnv):
         backend: Backend = "native",
         bonus: NonNegative = 1.0,
         render_mode: str | None = None,
+        bonus_on_win: bool = False,
     ) -> None:
-        self.mode, self.level = mode, level
+        self.mode, self.level, self.bonus_on_win = mode, level, bonus_on_win
         self.rooms = self.level * (1 + DEAD_ENDS[mode])
         if backend == "textworld" and self.rooms > MAX_ROOMS:
             raise UsageError(
@@ -77,6 +80,11 @@ class CoinCollectorEnv(WorldEnv):
         self._goal_array = padded_array(self.goal, self.lengths["goal"])
         commands = [[Command(verb, (noun,)) for noun in NOUNS] for verb in VERBS]
         self._commands = [[(each, self.pack_command(each) + SEPARATOR) for each in row] for row in commands]
+
+    @property
+    def coin_reward(self) -> float:
+        """What the winning step earns."""
+        return 1.0 + self.bonus * self.bonus_on_win
 
     def fast_batch(self, make_env: Callable[[], Self], size: int) -> Batch:
         """A batch of `size` envs like this one that looks its transitions up, if the pool is small enough."""
@@ -101,7 +109,7 @@ class CoinCollectorEnv(WorldEnv):
         description, state = engine.description, engine.state
         self.text = f"{echo}{description}{SEPARATOR}{'' if feedback == description else feedback}"
         if state.places[COIN] == INVENTORY:
-            return 1.0, True
+            return self.coin_reward, True
         if state.room in self._seen:
             return 0.0, False
         self._seen.add(state.room)

@@ -60,7 +60,7 @@ class TableBatch(TabulatedBatch):
         rows = (self._games * env.rooms + self._next_room[self._states]) * _ROWS_PER_ROOM + choices
         seen, entered = self._seen.reshape(-1), self._seen_offsets + self._next_room[rows]
         won = self._wins[rows]
-        rewards = np.where(seen[entered], won, env.bonus).astype(np.float64, copy=False)
+        rewards = np.where(seen[entered], won * env.coin_reward, env.bonus).astype(np.float64, copy=False)
         seen[entered] = True
         return rows, rewards, won
 
