@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from .expectations.aliasing import probe_aliasing
     from .expectations.loss import FeatureExpectationLoss, feature_expectations
     from .expectations.scirl import fit_reward
-    from .experiments.run_folder import load
+    from .runs.run_folder import load
     from .networks.encoders.compact import TextExtractor
     from .networks.encoders.lstm import LstmExtractor
     from .networks.encoders.matching import MatchingExtractor
@@ -58,7 +58,7 @@ _HOMES = {
     "WordPPO": ".algorithms.ppo",
     "WordPolicy": ".policies.actor_critic",
     "WordQPolicy": ".policies.q_values",
-    "load": ".experiments.run_folder",
+    "load": ".runs.run_folder",
     "make_vec_env": ".wrappers.vec_env",
 }
 __all__ = [
@@ -92,6 +92,7 @@ __all__ = [
 
 # Stored models name modules, so each path of an earlier release leads to its new home.
 _MOVED: dict[str, str | tuple[str, ...]] = {
+    "experiments": "runs",
     "algorithms.priorities": "buffers.priorities",
     "algorithms.remembering": "algorithms.base",
     "algorithms.replay": "buffers.replay",

@@ -17,9 +17,9 @@ from tw_envs.common.checks import UsageError, number, one_of
 from .benchmark.cli import add_commands as add_benchmark_commands
 from .evaluation.leaks import leak_floor
 from .evaluation.scoring import free_play, score, summarise
-from .experiments import games
-from .experiments.presets import PRESETS, check_names, settings_for
-from .experiments.settings import WAYS_TO_PLAY, Settings, Table, merged, nested
+from .runs import games
+from .runs.presets import PRESETS, check_names, settings_for
+from .runs.settings import WAYS_TO_PLAY, Settings, Table, merged, nested
 from .files import check_writable, drafting, find_own_modules, write_csv
 
 _HEADLINE = ("success", "sufficient_information", "normalised_score", "accuracy")
@@ -36,7 +36,7 @@ def train(options: argparse.Namespace) -> None:
         changes = merged(changes, {"env_arguments": given})
     settings = settings_for(options.id, options.agent, options.preset, **changes)
 
-    from .experiments import run_folder, training
+    from .runs import run_folder, training
 
     try:
         training.train(settings, options.out, options.device, progress_bar=True, command=options.command)
@@ -89,7 +89,7 @@ def evaluate(options: argparse.Namespace) -> None:
 
 
 def watch(options: argparse.Namespace) -> None:
-    from .experiments.watching import frames, save_gif
+    from .runs.watching import frames, save_gif
 
     delay = number("--delay", options.delay, 0, 60)
     if options.gif:
@@ -116,7 +116,7 @@ def probe(options: argparse.Namespace) -> None:
     from matplotlib.backend_bases import FigureCanvasBase
 
     from .expectations import aliasing
-    from .experiments import run_folder
+    from .runs import run_folder
 
     if options.picture:
         check_writable(options.picture)
@@ -144,7 +144,7 @@ def probe(options: argparse.Namespace) -> None:
 def show_speed(options: argparse.Namespace) -> None:
     from tqdm import tqdm
 
-    from .experiments.training_speed import CASES, steps_per_cpu_second
+    from .runs.training_speed import CASES, steps_per_cpu_second
 
     rows = []
     for name, case in tqdm(CASES.items(), unit="game", leave=False):
@@ -164,7 +164,7 @@ class _OpenRun(NamedTuple):
 
 
 def _open_run(options: argparse.Namespace) -> _OpenRun:
-    from .experiments import run_folder
+    from .runs import run_folder
 
     settings, record = run_folder.read_record(run_folder.find(options.run_folder))
     games.check_trust(settings, options.trusted)

@@ -24,8 +24,8 @@ CASES = {
 
 
 def time_each_case_when_told() -> None:
-    from tw_agents.experiments.presets import agents_for, settings_for
-    from tw_agents.experiments.training import build
+    from tw_agents.runs.presets import agents_for, settings_for
+    from tw_agents.runs.training import build
 
     for name in sys.stdin:
         env_id, agent, preset, changes, steps = CASES[name.strip()]

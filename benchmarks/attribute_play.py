@@ -10,7 +10,7 @@ import torch as th
 
 import tw_agents
 import tw_envs
-from tw_agents.experiments import run_folder
+from tw_agents.runs import run_folder
 from tw_envs.command_line import print_table
 
 

@@ -18,7 +18,7 @@ ROOT = Path(__file__).parents[1]
 ORDER = ["common", "text", "world", "engines", "core", "vector", "wrappers", "registry", "coin qait quests own_games"]
 ORDER += ["cooking", "evaluation datasets", "diagnostics", "command_line", "cli"]
 AGENTS_ORDER = ["files buffers", "networks", "policies", "algorithms", "expectations qait", "wrappers", "evaluation"]
-AGENTS_ORDER += ["experiments", "benchmark", "cli"]
+AGENTS_ORDER += ["runs", "benchmark", "cli"]
 
 
 def imports_between_parts(folder, package):

@@ -17,7 +17,7 @@ import tw_agents
 import tw_envs.cli
 from tw_agents.cli import main
 from tw_agents.evaluation.scoring import score
-from tw_agents.experiments import run_folder
+from tw_agents.runs import run_folder
 
 ROOT = Path(__file__).parents[1]
 STORED = ROOT / "tests/stored/format-1"  # never rewrite these: add a folder for a new format

@@ -17,7 +17,7 @@ from predictions import predictions
 import tw_agents
 import tw_envs
 from tw_agents.cli import main
-from tw_agents.experiments import run_folder, training
+from tw_agents.runs import run_folder, training
 
 STORED = Path(__file__).parent / "stored/format-1"  # never rewrite these: add a folder for a new format
 PREDICTED, NAMES = (json.loads((STORED / f"{name}.json").read_text()) for name in ("predictions", "names"))
@@ -117,7 +117,7 @@ def test_every_module_imports_with_its_public_names():
     for module, names in NAMES["modules"].items():
         imported = import_module(module)
         assert [name for name in names.split() if name in public and not hasattr(imported, name)] == [], module
-    assert "REINFORCE" in import_module("tw_agents.experiments.learners").LEARNERS
+    assert "REINFORCE" in import_module("tw_agents.runs.learners").LEARNERS
     assert NAMES["defaults"].keys() <= import_module("tw_envs.registry").GAMES.keys()
     assert callable(tw_agents.feature_expectations)
 

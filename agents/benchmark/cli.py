@@ -8,7 +8,7 @@ from typing import Any
 
 from tw_envs.common.checks import whole_number
 
-from ..experiments.devices import usable_cores
+from ..runs.devices import usable_cores
 from .folder import Folder
 from .running import RUNS_PER_GPU, run_suite
 from .suite import built_in_suites, load_suite

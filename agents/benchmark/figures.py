@@ -14,7 +14,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter, MaxNLocator
 
-from ..experiments.settings import digest
+from ..runs.settings import digest
 from . import statistics
 from .curves import on_common_steps
 from .folder import Folder, Record

@@ -7,7 +7,7 @@ from typing import Any
 
 from tw_envs.common.checks import UsageError, Whole, check_value, one_of
 
-from ..experiments.settings import Settings, Table, digest
+from ..runs.settings import Settings, Table, digest
 from ..files import check_inside, write_json
 from .suite import Job, NoSuiteError, Suite, file_name, run_name
 

@@ -8,8 +8,8 @@ from pathlib import Path
 
 from tw_envs import UsageError
 
-from ..experiments.run_folder import RECORD, WEIGHTS, read_record
-from ..experiments.weights import read_weights
+from ..runs.run_folder import RECORD, WEIGHTS, read_record
+from ..runs.weights import read_weights
 from ..files import drafting
 from .folder import Folder, Record
 from .results import finished_results, validation_score

@@ -12,9 +12,9 @@ from tw_envs import UsageError
 from tw_envs.command_line import print_table
 
 from ..evaluation.scoring import score
-from ..experiments import games, run_folder, training
-from ..experiments.devices import one_thread
-from ..experiments.settings import Settings, digest
+from ..runs import games, run_folder, training
+from ..runs.devices import one_thread
+from ..runs.settings import Settings, digest
 from .folder import Folder, trial_of
 from .suite import Job, Suite, game_of
 from .work import references_of, score_set

@@ -10,8 +10,8 @@ import tw_envs
 from tw_envs import UsageError
 
 from ..evaluation.scoring import main_score
-from ..experiments.games import split_played
-from ..experiments.settings import COMPONENTS, Component, Settings, Table
+from ..runs.games import split_played
+from ..runs.settings import COMPONENTS, Component, Settings, Table
 from ..files import write_csv
 from .folder import Folder, Record, set_digest, trial_of
 

@@ -13,7 +13,7 @@ from tqdm import tqdm
 
 from tw_envs import UsageError
 
-from ..experiments.devices import device_of_each_worker
+from ..runs.devices import device_of_each_worker
 from .executors import open_executor
 from .folder import Folder
 from .suite import Job, Suite

@@ -4,8 +4,8 @@ from collections import defaultdict
 from collections.abc import Iterable
 from statistics import fmean
 
-from ..experiments.games import in_words
-from ..experiments.settings import Settings, Table
+from ..runs.games import in_words
+from ..runs.settings import Settings, Table
 from .folder import Folder, Record
 from .results import components_in_words, defaults_of, reward_arguments_of
 

@@ -14,9 +14,9 @@ from typing import Any, NamedTuple
 from tw_envs.common.checks import UsageError, check_value, one_of, refusal, whole_number
 
 from ..evaluation.scoring import SCORING_OPTIONS
-from ..experiments import games
-from ..experiments.presets import settings_for
-from ..experiments.settings import WAYS_TO_PLAY, Settings, Table, components, digest, merged, nested
+from ..runs import games
+from ..runs.presets import settings_for
+from ..runs.settings import WAYS_TO_PLAY, Settings, Table, components, digest, merged, nested
 from ..files import DATA, find_own_modules
 
 MOST_RUNS = 100_000

@@ -11,9 +11,9 @@ from stable_baselines3.common.base_class import BaseAlgorithm
 import tw_envs
 
 from ..evaluation.scoring import free_play, score
-from ..experiments import games, run_folder, training
-from ..experiments.devices import one_thread
-from ..experiments.settings import WAYS_TO_PLAY, Component, Settings, Table, digest
+from ..runs import games, run_folder, training
+from ..runs.devices import one_thread
+from ..runs.settings import WAYS_TO_PLAY, Component, Settings, Table, digest
 from ..files import find_own_modules
 from .folder import Folder, unscored
 from .suite import Job, game_of

@@ -16,8 +16,8 @@ from stable_baselines3.common.vec_env import SubprocVecEnv
 import tw_agents
 import tw_envs
 from tw_agents.evaluation.scoring import summarise
-from tw_agents.experiments.presets import settings_for
-from tw_agents.experiments.training import build
+from tw_agents.runs.presets import settings_for
+from tw_agents.runs.training import build
 
 SMALL = {"level": 2, "max_steps": 4}  # chance wins under a tenth of these
 EXTRACTOR = {"features_extractor_class": tw_agents.TextExtractor}

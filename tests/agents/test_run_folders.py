@@ -18,8 +18,8 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 import tw_agents
 import tw_envs
 from tw_agents.cli import main
-from tw_agents.experiments import checkpoint, run_folder, training
-from tw_agents.experiments.presets import settings_for
+from tw_agents.runs import checkpoint, run_folder, training
+from tw_agents.runs.presets import settings_for
 from tw_envs import UsageError
 
 STORED = Path(__file__).parents[1] / "stored/format-1"

@@ -14,8 +14,8 @@ from safetensors.torch import load_file
 import tw_agents
 import tw_envs
 from tw_agents.cli import main
-from tw_agents.experiments import checkpoint, games, run_folder, training
-from tw_agents.experiments.presets import PRESETS, _tables, agents_for, settings_for
+from tw_agents.runs import checkpoint, games, run_folder, training
+from tw_agents.runs.presets import PRESETS, _tables, agents_for, settings_for
 
 SMALL = {"n_envs": 4, "validations": 2, "validation": {"games": 4}, "env_arguments": {"max_steps": 6}}
 

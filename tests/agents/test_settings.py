@@ -11,10 +11,10 @@ from playing import CHOICE, COIN, QAIT
 
 import tw_envs
 from tw_agents.cli import main
-from tw_agents.experiments import devices, run_folder, training
-from tw_agents.experiments.learners import LEARNERS
-from tw_agents.experiments.presets import settings_for
-from tw_agents.experiments.settings import Settings
+from tw_agents.runs import devices, run_folder, training
+from tw_agents.runs.learners import LEARNERS
+from tw_agents.runs.presets import settings_for
+from tw_agents.runs.settings import Settings
 from tw_envs import UsageError
 from tw_envs.common.checks import parameters_of
 
