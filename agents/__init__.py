@@ -18,7 +18,6 @@ if TYPE_CHECKING:
     from .expectations.aliasing import probe_aliasing
     from .expectations.loss import FeatureExpectationLoss, feature_expectations
     from .expectations.scirl import fit_reward
-    from .runs.run_folder import load
     from .networks.encoders.compact import TextExtractor
     from .networks.encoders.lstm import LstmExtractor
     from .networks.encoders.matching import MatchingExtractor
@@ -30,6 +29,7 @@ if TYPE_CHECKING:
     from .policies.q_values import WordQPolicy
     from .qait.answerer import Answerer
     from .qait.shaping import ShapedReward
+    from .runs.run_folder import load
     from .wrappers.vec_env import make_vec_env
 
 # Torch takes seconds to import, so each name is fetched on first use and `tw-agents --help` stays quick.

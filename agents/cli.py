@@ -17,10 +17,10 @@ from tw_envs.common.checks import UsageError, number, one_of
 from .benchmark.cli import add_commands as add_benchmark_commands
 from .evaluation.leaks import leak_floor
 from .evaluation.scoring import free_play, score, summarise
+from .files import check_writable, drafting, find_own_modules, write_csv
 from .runs import games
 from .runs.presets import PRESETS, check_names, settings_for
 from .runs.settings import WAYS_TO_PLAY, Settings, Table, merged, nested
-from .files import check_writable, drafting, find_own_modules, write_csv
 
 _HEADLINE = ("success", "sufficient_information", "normalised_score", "accuracy")
 
@@ -181,8 +181,8 @@ def _open_run(options: argparse.Namespace) -> _OpenRun:
 
 
 def _test_arguments(settings: Settings) -> Table:
-    """Validation may have used only part of its split, and the model carries its own vocabulary."""
-    return {key: value for key, value in settings.test_arguments().items() if key not in ("games", "vocabulary")}
+    """The model carries its own vocabulary."""
+    return {key: value for key, value in settings.test_arguments().items() if key != "vocabulary"}
 
 
 def _parse_assignment(assignment: str) -> Table:

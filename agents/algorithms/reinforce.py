@@ -42,8 +42,9 @@ def reinforce_losses(
     returns: th.Tensor,
     normalize_advantage: bool = False,
     old_log_prob: th.Tensor | None = None,
+    has_baseline: th.Tensor | bool = True,
 ) -> Losses:
-    advantages = (returns - values).detach()
+    advantages = (returns - values * has_baseline).detach()
     if normalize_advantage and len(advantages) > 1:  # not in the paper
         advantages = (advantages - advantages.mean()) / (advantages.std() + 1e-8)
     if old_log_prob is not None:  # not in the paper: a step that the policy has since dropped counts for less
@@ -74,6 +75,7 @@ class REINFORCE(RecurrentLearner, OnPolicyAlgorithm):
     :param lock_step: Start all envs together and update once all have finished, so that no step was played under
         older weights. `n_episodes` is rounded up to a multiple of the envs. A `VecEnv` cannot pause an env, so one
         that is done repeats its last action meanwhile: wrappers see those steps, and the learner ignores them.
+    :param final_baseline: Subtract the baseline at an episode's last step too. The authors' code does not.
     :param auxiliary_losses: Subclasses of `AuxiliaryLoss`, or partials of them.
     :param stats_window_size: How many episodes the logged means cover.
     """
@@ -103,6 +105,7 @@ class REINFORCE(RecurrentLearner, OnPolicyAlgorithm):
         _init_setup_model: bool = True,
         *,
         lock_step: bool = False,
+        final_baseline: bool = True,
         auxiliary_losses: Sequence[MakeLoss] = (),
         stats_window_size: Count = 100,
     ) -> None:
@@ -129,7 +132,7 @@ class REINFORCE(RecurrentLearner, OnPolicyAlgorithm):
         self._require_policy(WordPolicy)
         self.n_episodes, self.batch_size, self.lock_step = n_episodes, batch_size or 0, lock_step
         self.normalize_advantage, self.weigh_stale_steps = normalize_advantage, weigh_stale_steps
-        self.deterministic = False
+        self.final_baseline, self.deterministic = final_baseline, False
         self.episodes: list[Arrays] = []
         if _init_setup_model:
             self._setup_model()
@@ -189,13 +192,20 @@ class REINFORCE(RecurrentLearner, OnPolicyAlgorithm):
         self.policy.set_training_mode(True)
         self._update_learning_rate(self.policy.optimizer)
         steps = join([{**each, "return": discounted_returns(each["reward"], self.gamma)} for each in self.episodes])
+        steps["has_baseline"] = self.final_baseline | ~np.roll(steps["first"], -1)
         history = []
         for indices in minibatches(steps["first"], self.batch_size, keep_sequences=self.policy.memory > 0):
             batch = self.policy.as_tensors({key: values[indices] for key, values in steps.items()})
             values, log_prob, entropy = self.policy.evaluate_actions(batch, batch["action"])
             old_log_prob = batch["log_prob"] if self.weigh_stale_steps else None
             losses = reinforce_losses(
-                log_prob, values.flatten(), entropy, batch["return"], self.normalize_advantage, old_log_prob
+                log_prob,
+                values.flatten(),
+                entropy,
+                batch["return"],
+                self.normalize_advantage,
+                old_log_prob,
+                batch["has_baseline"],
             )
             loss = losses.policy_loss + self.vf_coef * losses.value_loss + self.ent_coef * losses.entropy_loss
             optimizer_step(self.policy.optimizer, loss + self._auxiliary_loss(batch), self.max_grad_norm)

@@ -1,13 +1,15 @@
 """Scores any SB3 agent while it trains."""
 
 from collections.abc import Mapping
+from copy import deepcopy
+from typing import Any
 
 from stable_baselines3.common.callbacks import BaseCallback
 
 from tw_envs.common.checks import Count, checked, refusal
 
 from ..expectations.aliasing import key_distances, probe_aliasing
-from .scoring import Scores, check_set, score
+from .scoring import Scores, check_set, main_score, score
 
 _LOGGED = ("sufficient_information", "normalised_score", "accuracy")
 
@@ -23,33 +25,46 @@ class EvalCurve(BaseCallback):
         With `"imitation": True`, the rows also hold `tw_envs.imitation_scores`.
     :param every: The steps from one scoring to the next.
     :param aliasing: Whether the first set's rows also hold the key distances of `probe_aliasing`.
+    :param keep_best: Keep in `best_weights` the policy's `state_dict` that scored best on the first set, and in
+        `best_row` that score. The later of two equals is kept.
+    :param every_episodes: Count the intervals in episodes too, and go by whichever count is ahead.
     """
 
     @checked
     def __init__(
-        self, id: str, sets: Mapping[str, Mapping[str, object]], every: Count = 20_000, aliasing: bool = False
+        self,
+        id: str,
+        sets: Mapping[str, Mapping[str, object]],
+        every: Count = 20_000,
+        aliasing: bool = False,
+        keep_best: bool = False,
+        every_episodes: Count | None = None,
     ) -> None:
         super().__init__()
         if not sets:
             raise refusal("sets", sets, 'name at least one, as in {"valid": {}}')
         self.id = id
         self.sets: dict[str, Scores] = {name: {"split": "valid", **arguments} for name, arguments in sets.items()}
-        self.every = every
-        self.aliasing = aliasing
+        self.every, self.every_episodes = every, every_episodes
+        self.aliasing, self.keep_best = aliasing, keep_best
+        self.best_row: Scores | None = None
+        self.best_weights: dict[str, Any] = {}
         self.rows: list[Scores] = []
-        self._scored_at = 0
+        self._episodes = self._intervals_scored = 0
         for arguments in self.sets.values():  # fail now, and not after the first stretch of training
             check_set(id, arguments)
 
     def go_on_from(self, rows: list[Scores], steps: int) -> None:
         """Take over the `rows` of a run that has made so many `steps`."""
-        self.rows, self._scored_at = rows, steps
+        self.rows, self._intervals_scored = rows, steps // self.every
 
     def _on_training_start(self) -> None:
-        self._scored_at = min(self._scored_at, self.num_timesteps)
+        self._intervals_scored = min(self._intervals_scored, self._intervals())
 
     def _on_step(self) -> bool:
-        if self.num_timesteps // self.every > self._scored_at // self.every:
+        if self.every_episodes:
+            self._episodes += int(self.locals["dones"].sum())
+        if self._intervals() > self._intervals_scored:
             self._score()
         return True
 
@@ -57,8 +72,11 @@ class EvalCurve(BaseCallback):
         self.rows = [row for row in self.rows if row["steps"] != self.num_timesteps]  # an update came since
         self._score()
 
+    def _intervals(self) -> int:
+        return max(self.num_timesteps // self.every, self._episodes // (self.every_episodes or 1))
+
     def _score(self) -> None:
-        self._scored_at = self.num_timesteps
+        self._intervals_scored = self._intervals()
         was_training = self.model.policy.training  # `predict` switches it off
         rows = [
             {"steps": self.num_timesteps, "set": name, **score(self.model, self.id, **arguments)}
@@ -69,6 +87,8 @@ class EvalCurve(BaseCallback):
         if self.aliasing:
             rows[0]["aliasing"] = key_distances(probe_aliasing(self.model, self.id))
         self.model.policy.set_training_mode(was_training)
+        if self.keep_best and (self.best_row is None or main_score(rows[0]) >= main_score(self.best_row)):
+            self.best_row, self.best_weights = rows[0], deepcopy(self.model.policy.state_dict())
         for row in rows:
             self.logger.record(f"eval/{row['set']}", row["success"])
             for metric in row.keys() & _LOGGED:

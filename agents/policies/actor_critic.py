@@ -28,6 +28,7 @@ class WordPolicy(NetworkPolicy, ActorCriticPolicy):
     :param condition: What a head reads of the one before: "sample" (the drawn word), "logits" (the paper) or "none".
     :param feature_expectations: The arguments of `tw_agents.feature_expectations`, which sets it.
     :param use_sde: SB3 passes it. It is for continuous actions, so it must be false.
+    :param linear_critic: The value head reads the shared layer with no hidden layer, as in the authors' code.
     :param network_options: The options of `NetworkPolicy`: `encoder`, `width`, `memory`, `trail` and more.
     """
 
@@ -40,6 +41,7 @@ class WordPolicy(NetworkPolicy, ActorCriticPolicy):
         condition: Condition = "sample",
         feature_expectations: Mapping[str, object] | None = None,
         use_sde: Literal[False] = False,
+        linear_critic: bool = False,
         **network_options: object,
     ) -> None:
         super().__init__(observation_space, action_space, **checked_policy_kwargs(WordPolicy, network_options))
@@ -50,7 +52,8 @@ class WordPolicy(NetworkPolicy, ActorCriticPolicy):
         )
         if self.plain_heads:
             self.make_heads_plain(self.heads.layers, self.heads.words)
-        self.critic = nn.Sequential(nn.Linear(width, width), nn.ReLU(), nn.Linear(width, 1))
+        hidden = [] if linear_critic else [nn.Linear(width, width), nn.ReLU()]
+        self.critic = nn.Sequential(*hidden, nn.Linear(width, 1))
         self._feature_options = feature_expectations
         self.feature_loss: Any = None
         if feature_expectations is not None:
@@ -101,6 +104,7 @@ class WordPolicy(NetworkPolicy, ActorCriticPolicy):
         return {
             **super()._get_constructor_parameters(),
             "condition": self.heads.condition,
+            "linear_critic": len(self.critic) == 1,
             "feature_expectations": self._feature_options,
         }
 

@@ -5,7 +5,7 @@ from dataclasses import asdict
 from functools import partial
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import torch as th
 from stable_baselines3.common.base_class import BaseAlgorithm
@@ -24,7 +24,7 @@ from .settings import Settings, Table, components
 from .weights import read_weights, write_weights
 
 FORMAT = 2
-RECORD, WEIGHTS = "run.json", "weights.safetensors"
+RECORD, WEIGHTS, LAST_WEIGHTS = "run.json", "weights.safetensors", "last.safetensors"
 _PACKAGES = ("tw-envs", "gymnasium", "textworld", "stable-baselines3", "sb3-contrib", "torch", "numpy")
 _KEYS = {"vocabulary": str, "steps_done": Whole, "deterministic": bool, "curve": list[Table]}
 _LOSS_WEIGHTS = "policy.auxiliary_losses."
@@ -51,13 +51,20 @@ def save(folder: Path, settings: Settings, model: BaseAlgorithm, answerer: objec
     write_json(folder / RECORD, record)
 
 
+def save_last_weights(folder: Path, settings: Settings, model: BaseAlgorithm) -> None:
+    write_weights(folder / LAST_WEIGHTS, weights_of(model), settings.digest())
+
+
 @checked
-def load(run: FilePath, device: str = "auto", trusted: bool = False) -> BaseAlgorithm:
+def load(
+    run: FilePath, device: str = "auto", trusted: bool = False, checkpoint: Literal["kept", "last"] = "kept"
+) -> BaseAlgorithm:
     """A trained model. It is read from JSON and safetensors, and its games need not be at hand.
 
     :param run: A run folder, or the name of a shipped model such as "coin-hard".
     :param device: "auto", "cpu", "cuda", or one GPU such as "cuda:1".
     :param trusted: Let the run import the classes and games that it names as `module:Class`, which runs their code.
+    :param checkpoint: "last" gives the final weights of a run that kept its best.
     :return: An SB3 model. Its training envs are made when it first needs them, as in `learn`.
     """
     folder = find(run)
@@ -72,7 +79,7 @@ def load(run: FilePath, device: str = "auto", trusted: bool = False) -> BaseAlgo
     fit_to_weights(envs, folder)
     model = make_model(settings, envs, device, seeded=False, trusted=trusted)
     make_answerer(settings, model, trusted)
-    load_weights(folder, model)
+    load_weights(folder, model, LAST_WEIGHTS if checkpoint == "last" and "kept" in record else WEIGHTS)
     model.num_timesteps = record["steps_done"]
     model.deterministic = record["deterministic"]  # type: ignore[attr-defined]
     return model
@@ -117,7 +124,7 @@ def vocabulary_of_run(folder: Path, settings: Settings, record: Table) -> Vocabu
         raise _damaged(folder / RECORD, error) from error
 
 
-def load_weights(folder: Path, model: BaseAlgorithm, answerer: object = None, *, as_a_start: bool = False) -> None:
+def load_weights(folder: Path, model: BaseAlgorithm, file: str = WEIGHTS, *, as_a_start: bool = False) -> None:
     """A run that serves `as_a_start` of another need not have the same auxiliary losses."""
     settings, record = read_record(folder)
     if record["vocabulary"] != (ours := vocabulary_of(model.observation_space).hash):
@@ -126,7 +133,7 @@ def load_weights(folder: Path, model: BaseAlgorithm, answerer: object = None, *,
         raise UsageError(
             f"The run in {folder} reads the vocabulary {record['vocabulary']}, but {game} has {ours}: {mend}."
         )
-    weights, run = read_weights(folder / WEIGHTS)
+    weights, run = read_weights(folder / file)
     if run not in (None, record.get("run", run)):
         raise UsageError(f"{folder / WEIGHTS} belongs to another run than {folder / RECORD}: restore the right one.")
     wanted = weights_of(model)

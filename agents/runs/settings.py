@@ -6,7 +6,7 @@ import os
 import re
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 import numpy as np
 
@@ -50,6 +50,7 @@ class Settings:
     wrappers: Any = field(default_factory=list)  # each of these three becomes a list of components
     callbacks: Any = field(default_factory=list)
     auxiliary_losses: Any = field(default_factory=list)
+    keep: Literal["last", "best"] = "last"  # the weights to play with; the best is chosen on validation
 
     def __post_init__(self) -> None:
         for name, value in vars(self).items():
@@ -76,8 +77,9 @@ class Settings:
         return {key: value for key, value in self.env_arguments.items() if key not in dropped} | self.validation
 
     def test_arguments(self) -> Table:
-        """What an evaluation starts from: validation's game, but never its split."""
-        return self.held_out_arguments() | self.split_argument("test")
+        """What an evaluation starts from: validation's game, but never its split or its size."""
+        game = {key: value for key, value in self.held_out_arguments().items() if key != "games"}
+        return game | self.split_argument("test")
 
 
 def components(name: str, given: object) -> list[Component]:

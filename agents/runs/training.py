@@ -86,7 +86,11 @@ def build(
         for name, each in settings.validation_sets().items()
     }
     every = max(1, settings.steps // settings.validations)
-    curve = EvalCurve(settings.env, sets, every, aliasing=not needed and is_worth_probing(model, settings.env))
+    every_episodes = settings.episodes and max(1, settings.episodes // settings.validations)
+    probes = not needed and is_worth_probing(model, settings.env)
+    curve = EvalCurve(
+        settings.env, sets, every, aliasing=probes, keep_best=settings.keep == "best", every_episodes=every_episodes
+    )
     return Training(settings, model, curve, answerer, callbacks=callbacks, scoring_wrappers=needed)
 
 
@@ -222,6 +226,12 @@ def _run(training: Training, folder: Path, progress_bar: bool, checkpoint_second
             )
             if hasattr(model, "temperature"):
                 choose_temperature(model, settings, training.scoring_wrappers)
+            if training.curve.best_row is not None:
+                run_folder.save_last_weights(folder, settings, model)
+                model.policy.load_state_dict(training.curve.best_weights)
+                training.notes["kept"] = training.curve.best_row
+                if hasattr(model, "temperature"):
+                    choose_temperature(model, settings, training.scoring_wrappers)
         except KeyboardInterrupt:
             training.save(folder, finished=False)
             raise
