@@ -12,11 +12,12 @@ from pathlib import Path
 import pytest
 
 import tw_envs
-from tw_envs.common.aliases import alias_modules
+from tw_envs.migrate.modules import MOVED, alias_modules
 
 ROOT = Path(__file__).parents[1]
-ORDER = ["common", "text", "world", "engines", "core", "vector", "wrappers", "registry", "coin qait quests own_games"]
-ORDER += ["cooking", "evaluation datasets", "diagnostics", "command_line", "cli"]
+ORDER = ["common", "migrate", "text", "world", "engines", "core", "vector", "wrappers", "registry"]
+ORDER += ["coin qait quests alfworld", "own_games", "cooking", "evaluation datasets", "diagnostics llm interop"]
+ORDER += ["command_line", "cli"]
 AGENTS_ORDER = ["files buffers", "networks", "policies", "algorithms", "expectations qait", "wrappers", "evaluation"]
 AGENTS_ORDER += ["runs", "benchmark", "cli"]
 
@@ -54,12 +55,12 @@ def test_each_part_of_the_agents_imports_only_from_those_above_it():
 def test_the_games_know_nothing_of_the_agents_and_the_agents_nothing_of_the_games_insides():
     assert not {name.split(".")[0] for name in imports_between_parts("tw_envs", "tw_envs")[1]} & {"torch", "tw_agents"}
     used = {name for name in imports_between_parts("agents", "tw_agents")[1] if name.startswith("tw_envs.")}
-    assert {name.split(".")[1] for name in used} <= {"common", "command_line", "wrappers"}
+    assert {name.split(".")[1] for name in used} <= {"common", "migrate", "command_line", "wrappers"}
 
 
-@pytest.mark.parametrize(("old", "new"), tw_envs._MOVED.items())
-def test_a_released_path_gives_the_module_at_its_new_home(old, new):
-    assert getattr(tw_envs, old) is import_module(f"tw_envs.{old}") is import_module(f"tw_envs.{new}")
+@pytest.mark.parametrize(("old", "new"), [*MOVED.items(), ("checks", "common.checks")])
+def test_a_second_path_gives_the_same_module(old, new):
+    assert import_module(f"tw_envs.{old}") is import_module(f"tw_envs.{new}")
     assert import_module(f"tw_envs.{new}").__spec__.name == f"tw_envs.{new}"
 
 
@@ -76,7 +77,7 @@ def test_a_split_module_and_a_package_that_is_gone_can_be_aliased(monkeypatch):
 
 def test_no_general_module_names_a_game():
     """The registry's table lists the games, and `speed` times particular ones."""
-    games = {"coin", "qait", "quests", "own_games", "cooking"}
+    games = {"coin", "qait", "quests", "own_games", "cooking", "alfworld"}
     for file in (ROOT / "tw_envs").rglob("*.py"):
         path = file.relative_to(ROOT / "tw_envs")
         if path.parts[0] not in games and path.as_posix() not in ("__init__.py", "registry.py", "diagnostics/speed.py"):

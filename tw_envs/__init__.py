@@ -1,8 +1,9 @@
 """Text games as fast Gymnasium environments. Importing the package registers their ids."""
 
+import sys
+
 from . import wrappers
 from .common import checks
-from .common.aliases import alias_modules
 from .common.checks import GameWarning, UsageError, checked
 from .common.dice import Dice
 from .core.base_env import UNLIMITED, TextGameEnv
@@ -24,7 +25,8 @@ from .evaluation import (
     imitation_scores,
     references,
 )
-from .own_games.vocabularies import complete_vocabulary, released_vocabulary
+from .migrate.modules import MOVED, alias_modules
+from .own_games.vocabularies import complete_vocabulary
 from .qait.leaks import leak_meter
 from .qait.scoring import Progress
 from .registry import (
@@ -54,7 +56,6 @@ from .world.description import (
     opposite,
 )
 from .world.routes import routes_to
-from .wrappers import TextInterface
 
 __all__ = [
     "CONTENTS",
@@ -83,7 +84,6 @@ __all__ = [
     "Progress",
     "RoomWording",
     "TextGameEnv",
-    "TextInterface",
     "TextSpace",
     "Thing",
     "UsageError",
@@ -109,33 +109,11 @@ __all__ = [
     "opposite",
     "oracle_chats",
     "references",
-    "released_vocabulary",
     "routes_to",
     "world_maker",
     "wrappers",
 ]
 
-# Stored models and env specs name modules, so each path of an earlier release leads to its new home.
-_MOVED = {
-    "agreement": "diagnostics.agreement",
-    "base_env": "core.base_env",
-    "batch": "vector.batch",
-    "checks": "common.checks",
-    "choice_env": "core.choice_env",
-    "demonstrations": "datasets.demonstrations",
-    "dice": "common.dice",
-    "extras": "common.extras",
-    "files": "common.files",
-    "house": "world.house",
-    "minari_export": "datasets.minari_export",
-    "picture": "world.picture",
-    "random_play": "core.random_play",
-    "reference_play": "evaluation.reference_play",
-    "spaces": "core.spaces",
-    "speed": "diagnostics.speed",
-    "text_interface": "wrappers.text_interface",
-    "world_env": "core.world_env",
-}
-__getattr__ = alias_modules(__name__, _MOVED)
-
+sys.modules[f"{__name__}.checks"] = checks  # so that `from tw_envs.checks import Between` works, as `os.path` does
+alias_modules(__name__, MOVED)
 register_games()

@@ -190,7 +190,6 @@ def test_envs_that_differ_do_not_share_worlds_or_metadata():
 def test_whatever_needs_a_game_in_play_asks_for_a_reset(env_id, backend):
     env = make(env_id, backend=backend, render_mode="rgb_array")
     uses = [env.oracle_action, env.oracle_obstacle, env.ceiling_action, env.render, env.last_info]
-    uses += [tw_envs.TextInterface(env).hint, lambda: tw_envs.TextInterface(env).step("go north")]
     uses += [tw_envs.make_batch(env_id, 1, **pool).observe for pool in ({}, {"games": 1}, {"wrappers": [FullInfo]})]
     uses += {QAIT: [getattr(env, "progress", None)], CHOICE: [env.words_on_offer, env.idle_action]}.get(env_id, [])
     for use in uses:
@@ -202,7 +201,7 @@ def test_a_clipped_text_still_has_its_sections():
     env = make(COIN)
     env.reset(seed=0)
     env.text = env.text[:20]
-    assert tw_envs.TextInterface(env).text == env.vocabulary.unpack(env.text[2:])
+    assert env.sections()[1:] == ["Restart", env.vocabulary.unpack(env.text[2:]), ""]
 
 
 def test_spaces_with_other_words_are_not_equal():

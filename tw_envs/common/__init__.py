@@ -1,1 +1,1 @@
-"""Plumbing that knows nothing of games: checks, files, extras, dice and aliases."""
+"""Plumbing that knows nothing of games: checks, files, extras and dice."""
