@@ -3,7 +3,7 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from tw_envs.common.aliases import alias_modules
+from tw_envs.migrate.modules import alias_modules
 
 if TYPE_CHECKING:
     from .algorithms.base import RecurrentLearner

@@ -118,11 +118,13 @@ def train(
     progress_bar: bool = False,
     checkpoint_seconds: float = 60,
     siblings: Path | None = None,
+    should_stop: Callable[[], bool] = lambda: False,
     **notes: Any,
 ) -> None:
     """Does nothing if the folder holds this run, finished. After Ctrl-C the folder loads as a model.
 
     `settings.start_from` is looked for in `siblings` first. What is refused leaves the folder as it was.
+    `should_stop` is asked between updates, and acts as Ctrl-C does.
     """
     settings.digest()
     check_inside(folder, [folder / _LOGS, folder / _LOCK])
@@ -138,7 +140,7 @@ def train(
                 training = _resume(settings, folder, device) or new
                 assert training is not None
                 training.notes = training.notes | notes
-                _run(training, folder, progress_bar, checkpoint_seconds)
+                _run(training, folder, progress_bar, checkpoint_seconds, should_stop)
 
 
 def _holds(settings: Settings, folder: Path) -> bool:
@@ -208,13 +210,15 @@ def _resume(settings: Settings, folder: Path, device: str) -> Training | None:
     return training
 
 
-def _run(training: Training, folder: Path, progress_bar: bool, checkpoint_seconds: float) -> None:
+def _run(
+    training: Training, folder: Path, progress_bar: bool, checkpoint_seconds: float, should_stop: Callable[[], bool]
+) -> None:
     settings, model = training.settings, training.model
     model.set_logger(configure(str(folder / _LOGS), ["tensorboard"]))
     training.save(folder, finished=False)
     gc.freeze()  # or the collector keeps walking through all that torch has imported
     bar = tqdm(total=settings.steps, initial=model.num_timesteps, unit="step", mininterval=1, disable=not progress_bar)
-    keeper = _Keeper(training, folder, bar, checkpoint_seconds)
+    keeper = _Keeper(training, folder, bar, checkpoint_seconds, should_stop)
     with bar, _first_interrupt_calls(keeper.stop_soon), divergence_named():
         callbacks = [training.answerer, *training.callbacks, training.curve, keeper]
         try:
@@ -287,17 +291,20 @@ def choose_temperature(model: Any, settings: Settings, wrappers: Sequence[Compon
 class _Keeper(BaseCallback):
     """Counts episodes and time, moves the progress bar, and saves between updates."""
 
-    def __init__(self, training: Training, folder: Path, bar: Any, checkpoint_seconds: float) -> None:
+    def __init__(
+        self, training: Training, folder: Path, bar: Any, checkpoint_seconds: float, should_stop: Callable[[], bool]
+    ) -> None:
         super().__init__()
         self._training, self._folder, self._bar, self._checkpoint_seconds = (training, folder, bar, checkpoint_seconds)
         self._saved_at = time.monotonic()
-        self._is_stopping = False
+        self._is_stopping, self._should_stop = False, should_stop
         self._cpu_offset = training.cpu_seconds - time.process_time()
 
     def stop_soon(self) -> None:
         self._is_stopping = True
 
     def _on_rollout_start(self) -> None:
+        self._is_stopping = self._is_stopping or self._should_stop()
         if self._is_stopping or time.monotonic() - self._saved_at >= self._checkpoint_seconds:
             self._training.save(self._folder, finished=False)
             checkpoint.store(self._folder, self._training)
