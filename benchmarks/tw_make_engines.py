@@ -22,7 +22,7 @@ from tqdm import tqdm
 
 from tw_envs.cooking.generator import Skills, generate
 from tw_envs.diagnostics.agreement import first_disagreement
-from tw_envs.own_games.files import inspect_game
+from tw_envs.own_games.reading import read_games
 
 
 def options_for(seed):
@@ -81,18 +81,12 @@ def make_games(folder):
 def compare(folder):
     games, disagreements = Counter(), 0
     for story in tqdm(sorted(folder.glob("*.z8")), "comparing", leave=False):
-        if why := inspect_game(story).why_not_native:
+        if why := read_games(story)[0].why_not_native:
             print(f"{story.name} {why}, and so is left to the interpreter.")
             continue
         walkthrough = json.loads(story.with_suffix(".json").read_bytes())["metadata"].get("walkthrough", ())
         for opening, oracle_share, max_steps in ((walkthrough, 1.0, 200), ((), 0.6, 100), ((), 0.0, 50)):
-            arguments = {
-                "files": story,
-                "max_steps": max_steps,
-                "max_commands": 256,
-                "text_length": 2048,
-                "goal_length": 1024,
-            }
+            arguments = {"files": story, "max_steps": max_steps}
             if disagreement := first_disagreement("TW/Game-v0", 0, oracle_share, opening=opening, **arguments):
                 disagreements += 1
                 print(disagreement)

@@ -1,3 +1,4 @@
+import gzip
 import json
 from collections import Counter
 
@@ -8,7 +9,6 @@ from playing import COOKING, FULL_COOKING_POOLS, make
 
 import tw_envs
 from tw_envs.cooking import pool
-from tw_envs.cooking.env import CHOICES
 from tw_envs.cooking.generator import Skills, generate
 from tw_envs.core.random_play import random_action
 from tw_envs.diagnostics.agreement import first_disagreement
@@ -53,7 +53,7 @@ def test_the_default_is_level_one_and_settings_take_tw_makes_defaults():
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        ({"level": 5}, "level=5.*1, 2, 3, 4"),
+        ({"level": 7}, "level=7.*1, 2, 3, 4, 5, 6"),
         ({"level": 2, "drop": True}, "level=2 fixes drop"),
         ({"recipe": 2, "take": 3}, "take=3.*from 0 to 2"),
         ({"go": 7}, "go=7.*1, 6, 9, 12"),
@@ -96,19 +96,41 @@ def test_the_bonus_is_paid_once_for_each_new_room():
     assert bonuses == 0.25 * (len(titles) - 1) > 0
 
 
-def test_where_the_commands_do_not_fit_placing_gives_way_and_the_oracle_still_wins():
-    env = started(recipe=5, take=5, cook=True, cut=True, game=1)
-    state = env.engine.state
+@pytest.mark.parametrize(("level", "capacity"), [(5, 100), (6, 5)])
+def test_the_hard_levels_have_five_ingredients_and_twelve_rooms_and_the_oracle_wins(level, capacity):
+    assert tw_envs.references(COOKING, level=level, games=2)["ceiling"] == 1
+    game = started(level=level, split="test").engine.state.game
+    assert (len(game.recipe.ingredients), len(game.rooms), game.max_score, game.capacity) == (5, 12, 17, capacity)
+
+
+def with_all_in_hand(sizes_bind=True, **arguments):
+    env = started(cook=True, cut=True, **arguments)
+    env.sizes_bind, state = sizes_bind, env.engine.state
     for thing, described in state.game.things.items():
         if described.name == "knife" or (described.kind in FOODS and state.places[thing]):
             state.move(thing, INVENTORY)
     env.step(env.action_from("look"))
+    assert len(env.turn.commands) > 127
+    return env
+
+
+def test_five_ingredients_offer_every_command_and_a_smaller_size_is_an_error():
+    env = with_all_in_hand(recipe=5, take=5, game=1)
+    assert env.commands == env.turn.commands
+    with pytest.raises(tw_envs.UsageError, match="max_commands=100 cannot hold: give max_commands=511"):
+        with_all_in_hand(recipe=5, take=5, game=1, max_commands=100)
+
+
+def test_in_few_places_only_placing_gives_way_and_never_for_a_player_of_strings():
+    env = with_all_in_hand(recipe=5, take=5, game=1, max_commands=127)
     left_out = set(env.turn.commands) - set(env.commands)
-    assert len(env.commands) == CHOICES - 1
+    assert len(env.commands) == 127
     assert {"insert"} <= {command.split()[0] for command in left_out} <= {"put", "insert"}
     while env.playing:
         env.step(env.oracle_action())
     assert env.turn.won
+    env = with_all_in_hand(sizes_bind=False, recipe=5, take=5, game=1, max_commands=127)
+    assert env.commands == env.turn.commands
 
 
 @pytest.mark.parametrize("split", ["train", "valid", "test"])
@@ -138,3 +160,14 @@ def test_a_seed_on_which_textworld_fails_is_passed_over(tmp_path, monkeypatch):
     monkeypatch.setenv("TW_ENVS_CACHE", str(tmp_path))
     monkeypatch.setattr(pool, "generate", fails_at_first)
     assert make(COOKING, split="valid").pool.json(5)["metadata"]["seed"] == 10**9 + 10**6 + 5
+
+
+def test_a_cached_file_that_holds_no_game_or_another_is_made_anew(tmp_path, monkeypatch):
+    monkeypatch.setenv("TW_ENVS_CACHE", str(tmp_path))
+    games = [pool.Pool(Skills(), "train", 2), pool.Pool(Skills(), "test", 2), pool.Pool(Skills(cut=True), "train", 2)]
+    right = games[0].json(0)
+    others = [games[0].json(1), games[1].json(0), games[2].json(0)]
+    for content in [{}, [], None, right | {"world": []}, right | {"infos": 3}, *others]:
+        games[0]._file(0).write_bytes(gzip.compress(json.dumps(content).encode()))
+        assert games[0].json(0)["world"] == right["world"]
+        assert games[0].json(0)["metadata"]["uuid"] == right["metadata"]["uuid"]

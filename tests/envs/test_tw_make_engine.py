@@ -2,19 +2,22 @@
 
 import copy
 import json
+import pickle
 import subprocess
 import sys
 
 import numpy as np
 import pytest
 from making import game_file
+from outside_games import tidying
 from playing import GAME, make
 
+import tw_envs
 from tw_envs.cli import main
 from tw_envs.core.random_play import random_action
 from tw_envs.diagnostics.agreement import first_disagreement
-from tw_envs.engines.tw_make import rules
-from tw_envs.engines.tw_make.game import UnknownGame
+from tw_envs.engines.tw_make import logic, rules
+from tw_envs.engines.tw_make.game import Logic, UnknownGame
 from tw_envs.engines.tw_make.loading import load_game
 from tw_envs.engines.tw_make.logic import fingerprint
 
@@ -26,7 +29,7 @@ def data_of(name):
 
 
 def disagreement(name, oracle_share, opening=(), max_steps=40):
-    arguments = {"files": game_file(name), "max_steps": max_steps, "max_commands": 200}
+    arguments = {"files": game_file(name), "max_steps": max_steps}
     return first_disagreement(GAME, 0, oracle_share, opening=opening, **arguments)
 
 
@@ -57,7 +60,7 @@ def test_no_command_is_offered_for_food_that_is_gone(backend):
     """TextWorld itself goes on offering what was drunk, and what went into a meal made with overfull hands."""
     from tw_envs.engines.tw_make.planning import _commands, _Rehearsal
 
-    env = make(GAME, files=game_file("overfull"), backend=backend, max_commands=200)
+    env = make(GAME, files=game_file("overfull"), backend=backend)
     env.reset()
     state = env.engine.state
     assert len(state.held) > state.game.capacity
@@ -73,6 +76,29 @@ def test_no_command_is_offered_for_food_that_is_gone(backend):
         assert not [command for command in env.commands if state.game.things[food].name in command]
 
 
+def test_a_bare_json_with_the_rules_of_textworld_commonsense_plays_alike_on_both_engines(tmp_path, monkeypatch):
+    file = tidying(tmp_path)
+    rules = Logic(slots=True, offers_inventory=False, tidying=True)
+    assert rules in logic._KNOWN.values()
+    monkeypatch.setitem(logic._KNOWN, fingerprint(json.loads(file.read_text())["KB"]["logic"]), rules)
+    for oracle_share in (1.0, 0.3, 0.0):
+        assert first_disagreement(GAME, 0, oracle_share, files=file, max_steps=30) is None
+    assert tw_envs.references(GAME, files=file)["ceiling"] == 1
+
+
+@pytest.mark.parametrize("backend", ["native", "textworld"])
+def test_saved_play_goes_on_alike_in_another_env_however_often_it_is_restored(backend):
+    env, other = (make(GAME, files=[game_file("coin"), game_file("kitchen")], backend=backend) for _ in range(2))
+    env.reset(options={"game": 1})
+    env.step(env.oracle_action())
+    saved, endings = env.get_state(), []
+    other.reset(options={"game": 0})
+    for player, state in ((env, saved), (env, saved), (other, pickle.loads(pickle.dumps(saved)))):
+        player.set_state(state)
+        endings.append([(player.commands, player.step(player.oracle_action())[1:], player.text) for _ in range(6)])
+    assert endings[0] == endings[1] == endings[2]
+
+
 def test_a_wrong_rule_is_caught_by_the_command(monkeypatch, capsys):
     command = ["compare-engines", GAME, "--files", str(game_file("coin")), "--max-steps", "12"]
     main(command)
@@ -84,7 +110,7 @@ def test_a_wrong_rule_is_caught_by_the_command(monkeypatch, capsys):
 
 @pytest.mark.parametrize("name", GAMES)
 def test_every_offered_command_maps_to_itself_and_plays_as_itself(name):
-    env, generator = make(GAME, files=game_file(name), max_commands=200, max_steps=30), np.random.default_rng(0)
+    env, generator = make(GAME, files=game_file(name), max_steps=30), np.random.default_rng(0)
     for _ in range(3):
         env.reset()
         while env.playing:
@@ -100,7 +126,7 @@ def test_every_offered_command_maps_to_itself_and_plays_as_itself(name):
 
 @pytest.mark.parametrize("name", GAMES)
 def test_the_oracle_gets_the_top_score_and_wins_after_detours_or_says_why_not(name):
-    env, generator = make(GAME, files=game_file(name), max_commands=200), np.random.default_rng(0)
+    env, generator = make(GAME, files=game_file(name)), np.random.default_rng(0)
     won = []
     for detour in range(0, 40, 4):
         env.reset()

@@ -4,12 +4,11 @@ from functools import cache
 from typing import Annotated, Literal
 
 from ..common.checks import Among, Between, NonNegative, UsageError, checked, refusal
-from ..core.spaces import ChoiceSpace
+from ..core.choice_env import Sizes
 from ..core.tw_make_env import TwMakeEnv
-from ..core.world_env import Backend, Split
+from ..core.world_env import CACHED_WORLDS, Backend, Split
 from ..engines.tw_make.game import Game
 from ..engines.tw_make.interpreter import Interpreter
-from ..engines.tw_make.loading import load_game
 from ..text.vocabulary import Vocabulary
 from .generator import Skills
 from .pool import MOST_GAMES, Pool
@@ -19,12 +18,15 @@ LEVELS = {
     2: Skills(recipe=1, take=1, go=1, open=True, cut=True, cook=True),
     3: Skills(recipe=1, take=1, go=9, open=True),
     4: Skills(recipe=3, take=3, go=6, open=True, cut=True, cook=True),
+    5: Skills(recipe=5, take=5, go=12, open=True, cut=True, cook=True),
+    6: Skills(recipe=5, take=5, go=12, open=True, cut=True, cook=True, drop=True),
 }
-CHOICES, LONGEST_COMMAND = 128, 7
+AMPLE = Sizes(max_commands=511, command_length=7, text_length=640, goal_length=32)
+FEW_COMMANDS = 127  # for recipes of up to four ingredients
 MOST_STEPS = 1_000  # the closing line counts the turns, in words that the vocabulary must have
 DEFAULT_GAMES = {"train": 1_000, "valid": 100, "test": 100}
-# Where the commands do not all fit, those with these verbs give way, the last verb first.
-_DISPENSABLE = ("eat", "cook", "chop", "dice", "slice", "examine", "put", "insert")
+# No score depends on these, as `drop` does all that placing does. With few places they give way, in this order.
+_DISPENSABLE = ("insert", "put", "examine")
 
 
 class CookingEnv(TwMakeEnv):
@@ -37,7 +39,7 @@ class CookingEnv(TwMakeEnv):
 
     Give a `level`, or settings of `tw-make tw-cooking`, which take its defaults. With neither, the level is 1.
 
-    :param level: The settings of one of GATA's four levels.
+    :param level: 1 to 4 have the settings of GATA's levels, 5 those of BALROG's games, and 6 adds `drop`.
     :param recipe: The number of ingredients.
     :param take: How many of them must be found. The player starts with the others.
     :param go: The number of rooms.
@@ -47,6 +49,8 @@ class CookingEnv(TwMakeEnv):
     :param drop: Whether the inventory has a limit.
     :param commands: "gata" hides `look`, and every `examine` but the cookbook's.
     :param max_steps: The game truncates here.
+    :param max_commands: The action space has one place more. By default 511 for five ingredients, and otherwise 127.
+    :param text_length: The most tokens in the text.
     :param split: Chooses among TextWorld's splits of foods and preparations.
     :param games: The size of the pool: by default 1,000 in training, and otherwise 100.
     :param backend: "native", or "textworld" to compile each game and play it in the interpreter.
@@ -68,6 +72,8 @@ class CookingEnv(TwMakeEnv):
         drop: bool | None = None,
         commands: Literal["all", "gata"] = "all",
         max_steps: Annotated[int, Between(1, MOST_STEPS)] = 100,
+        max_commands: Annotated[int, Between(1, 4096)] | None = None,
+        text_length: Annotated[int, Between(1, 65_536)] = AMPLE.text_length,
         split: Split = "train",
         games: Annotated[int, Between(1, MOST_GAMES)] | None = None,
         backend: Backend = "native",
@@ -77,9 +83,9 @@ class CookingEnv(TwMakeEnv):
         self.skills = _skills(level, recipe=recipe, take=take, go=go, open=open, cook=cook, cut=cut, drop=drop)
         self.split, self.backend, self.bonus = split, backend, bonus
         self._hides_looking = commands == "gata"
-        self.lengths = {"candidates": CHOICES * LONGEST_COMMAND, "goal": 32, "text": 640}
-        space = ChoiceSpace(CHOICES, LONGEST_COMMAND)
-        super().__init__(_vocabulary(), space, games or DEFAULT_GAMES[split], max_steps, render_mode)
+        default = AMPLE.max_commands if self.skills.recipe == 5 else FEW_COMMANDS
+        sizes = AMPLE._replace(max_commands=max_commands or default, text_length=text_length)
+        super().__init__(_vocabulary(), sizes, games or DEFAULT_GAMES[split], max_steps, render_mode)
 
     @property
     def pool(self) -> Pool:
@@ -87,7 +93,10 @@ class CookingEnv(TwMakeEnv):
         return Pool(self.skills, self.split, self.games)
 
     def load_game(self, game: int) -> Game:
-        return load_game(self.pool.json(game))
+        known: Game = self.cache.get(self.game_digest(game)) or self.pool.game(game)
+        if self.games <= CACHED_WORLDS:
+            self.cache[self.game_digest(game)] = known
+        return known
 
     def open_interpreter(self, game: int) -> Interpreter:
         return Interpreter(self.pool.story(game), self.pool.json(game))
@@ -95,20 +104,23 @@ class CookingEnv(TwMakeEnv):
     def title(self, game: int) -> str:
         return f"Game {game} of the {self.split} split with {self.skills}"
 
+    def game_digest(self, game: int) -> str:
+        return f"{self.skills.name}-{self.split}-{game}"
+
+    def ample_sizes(self) -> Sizes:
+        return AMPLE
+
     def choose_commands(self, admissible: list[str]) -> list[str]:
         if self._hides_looking:
             admissible = [
                 each for each in admissible if not each.startswith(("examine", "look")) or each == "examine cookbook"
             ]
-        if len(admissible) < CHOICES:  # the last place stays empty
+        excess = len(admissible) - FEW_COMMANDS
+        if excess <= 0 or self.action_space.n != FEW_COMMANDS + 1 or not self.sizes_bind:
             return admissible
-        return sorted(sorted(admissible, key=_dispensability)[: CHOICES - 1])
-
-
-def _dispensability(command: str) -> int:
-    verb = command.split()[0]
-    is_needed = verb not in _DISPENSABLE or command in ("eat meal", "examine cookbook")
-    return -1 if is_needed else _DISPENSABLE.index(verb)
+        spare = [each for verb in _DISPENSABLE for each in reversed(admissible) if each.startswith(verb)]
+        left_out = [each for each in spare if each != "examine cookbook"][:excess]
+        return [each for each in admissible if each not in left_out]
 
 
 def _skills(level: int | None, **settings: int | None) -> Skills:

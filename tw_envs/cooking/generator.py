@@ -19,6 +19,10 @@ class Skills(NamedTuple):
     cut: bool = False
     drop: bool = False
 
+    @property
+    def name(self) -> str:
+        return "recipe{:d}-take{:d}-go{:d}-open{:d}-cook{:d}-cut{:d}-drop{:d}".format(*self)
+
 
 def generate(skills: Skills, split: str | None, seed: int) -> Any:
     """The `textworld.Game` that `tw-make tw-cooking` makes from these settings and this seed."""

@@ -4,6 +4,7 @@ import gzip
 import json
 import zlib
 from collections import Counter
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
 from importlib.metadata import version
@@ -14,8 +15,9 @@ from tqdm import tqdm
 
 from ..common.checks import UsageError
 from ..common.files import write_atomically
-from ..engines.textworld.cache import cache_folder, compiled_game
-from ..engines.tw_make.game import INVENTORY
+from ..engines.textworld.cache import cache_folder
+from ..engines.tw_make.game import INVENTORY, Game, UnknownGame
+from ..engines.tw_make.interpreter import compiled
 from ..engines.tw_make.loading import Json, load_game
 from .generator import Skills, generate
 
@@ -23,6 +25,8 @@ MOST_GAMES = 1_000_000
 _FIRST_SEEDS = {"train": 0, "valid": 10**9, "test": 2 * 10**9}
 _MOST_SEEDS = 200  # that are tried for one game
 _FEW, _MANY = 20, 10_000  # after a few games one by one, the rest of a pool of up to many is made at once
+_DAMAGE: tuple[type[Exception], ...] = (FileNotFoundError, gzip.BadGzipFile, EOFError, zlib.error)
+_DAMAGE += (ValueError, LookupError, TypeError, AttributeError, RecursionError, UnknownGame)
 
 _made: Counter["Pool"] = Counter()  # by this process
 
@@ -35,14 +39,11 @@ class Pool:
 
     def json(self, game: int) -> Json:
         """What `tw-make` would write beside the compiled game. Its `metadata` has the `seed`."""
-        try:
-            data: Json = json.loads(gzip.decompress(self._file(game).read_bytes()))
-            return data
-        except (FileNotFoundError, gzip.BadGzipFile, EOFError, zlib.error, json.JSONDecodeError):
-            _made[self] += 1
-            if _made[self] == _FEW and self.size <= _MANY:
-                self.make_all()
-            return self._make(game)
+        return self._fetch(game)[0]
+
+    def game(self, game: int) -> Game:
+        """The same for the native engine."""
+        return self._fetch(game)[1]
 
     def make_all(self) -> None:
         """Make the games that the cache lacks, behind a progress bar. Processes take turns, and share the result."""
@@ -54,24 +55,31 @@ class Pool:
 
     def story(self, game: int) -> Path:
         """The compiled game."""
-        data = self.json(game)
+        return compiled(self.json(game))
 
-        def compile_to(path: Path) -> None:
-            import textworld
+    def _fetch(self, game: int) -> tuple[Json, Game]:
+        """A file of the cache that is damaged, or holds another game, is made anew."""
+        with suppress(*_DAMAGE):
+            data = json.loads(gzip.decompress(self._file(game).read_bytes()))
+            seed, settings = data["metadata"]["seed"], data["metadata"]["settings"]
+            wanted = {**self.skills._asdict(), "split": self.split}
+            if seed in self._seeds(game) and wanted.items() <= settings.items():
+                return data, load_game(data)
+        _made[self] += 1
+        if _made[self] == _FEW and self.size <= _MANY:
+            self.make_all()
+        return self._make(game)
 
-            options = textworld.GameOptions()
-            options.path = str(path)
-            textworld.generator.compile_game(textworld.Game.deserialize(data), options)
-
-        return compiled_game(f"cooking {self.skills} {self.split} {data['metadata']['seed']}", compile_to)
+    def _seeds(self, game: int) -> range:
+        first = _FIRST_SEEDS[self.split] + game
+        return range(first, first + _MOST_SEEDS * MOST_GAMES, MOST_GAMES)
 
     def _file(self, game: int) -> Path:
-        setting = "-".join(f"{name}{int(value)}" for name, value in self.skills._asdict().items())
-        return cache_folder().with_name(f"cooking-v1-{_textworld_version()}") / setting / self.split / f"{game}.json.gz"
+        folder = cache_folder().with_name(f"cooking-v1-{_textworld_version()}")
+        return folder / self.skills.name / self.split / f"{game}.json.gz"
 
-    def _make(self, game: int) -> Json:
-        for attempt in range(_MOST_SEEDS):
-            seed = _FIRST_SEEDS[self.split] + attempt * MOST_GAMES + game
+    def _make(self, game: int) -> tuple[Json, Game]:
+        for seed in self._seeds(game):
             try:
                 made = generate(self.skills, self.split, seed)
             except ValueError:  # it drew a food that cannot be prepared as the settings ask
@@ -79,16 +87,15 @@ class Pool:
             made.metadata["seed"] = seed
             content = json.dumps(made.serialize()).encode()
             data: Json = json.loads(content)
-            if _can_be_won(data):
+            if _can_be_won(loaded := load_game(data)):
                 self._file(game).parent.mkdir(parents=True, exist_ok=True)
                 write_atomically(self._file(game), gzip.compress(content, 3))
-                return data
+                return data, loaded
         raise UsageError(f"TextWorld makes no {self.split} game with {self.skills}: ask for a shorter recipe.")
 
 
-def _can_be_won(data: Json) -> bool:
+def _can_be_won(game: Game) -> bool:
     """TextWorld admits no more drops than there are slots, so hands that start twice full never get room."""
-    game = load_game(data)
     return len(game.contents[INVENTORY]) < 2 * game.capacity
 
 

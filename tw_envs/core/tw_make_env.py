@@ -1,10 +1,9 @@
 """The base of the envs that play the games of `tw-make`, on either engine."""
 
-import re
 import warnings
 from abc import abstractmethod
 from collections.abc import Callable
-from functools import lru_cache, partial
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -18,9 +17,7 @@ from ..engines.tw_make.planning import winning_commands
 from ..text.tokenizer import tokenize
 from ..text.vocabulary import Packed, Vocabulary
 from .base_env import SEPARATOR, Action, Info
-from .choice_env import ChoiceEnv
-from .spaces import ChoiceSpace
-from .world_env import CACHED_WORLDS
+from .choice_env import ChoiceEnv, Sizes
 
 _UNKNOWN = chr(Vocabulary.unknown_id)
 
@@ -34,6 +31,7 @@ class TwMakeEnv(ChoiceEnv):
 
     metadata: dict[str, Any] = {**ChoiceEnv.metadata, "render_modes": ["ansi", "human", "rgb_array"]}  # noqa: RUF012
     keeps_score = True
+    empty_places = 1  # for a turn that does nothing
     split: str
     backend: str
     bonus = 0.0
@@ -43,12 +41,14 @@ class TwMakeEnv(ChoiceEnv):
     max_score: float
 
     def __init__(
-        self, vocabulary: Vocabulary, action_space: ChoiceSpace, games: int, max_steps: int, render_mode: str | None
+        self, vocabulary: Vocabulary, sizes: Sizes, games: int, max_steps: int, render_mode: str | None
     ) -> None:
-        super().__init__(vocabulary, action_space, games, max_steps, render_mode)
+        self.lengths = sizes.lengths()
+        super().__init__(vocabulary, sizes.action_space(), games, max_steps, render_mode)
         self.engine: NativeEngine | None = None
         self._interpreter: Interpreter | None = None
-        self._interpreted: str | None = None  # the game that the interpreter has open
+        self._chosen: str | None = None  # the digest of the game that `_known` and the interpreter have
+        self._known: Game | None = None
         self._history: list[str] = []
         self._trail: list[str] = []
         self._plan: list[str] | None = None  # what is left of the oracle's, for as long as it is followed
@@ -67,23 +67,28 @@ class TwMakeEnv(ChoiceEnv):
         """What warnings and errors call the game. No other game has the same."""
 
     @abstractmethod
+    def game_digest(self, game: int) -> str:
+        """Tells games apart by what is in them, whatever their number or their file's name."""
+
+    @abstractmethod
+    def ample_sizes(self) -> Sizes:
+        """Sizes that hold any state of the games."""
+
     def choose_commands(self, admissible: list[str]) -> list[str]:
         """The commands to offer."""
+        return admissible
 
     def open_game(self, game: int) -> None:
-        title = self.title(game)
-        known = self.cache.get(title) or self.load_game(game)
-        if known and self.games <= CACHED_WORLDS:
-            self.cache[title] = known
-        self.engine = NativeEngine(known) if known else None
-        if known:
-            self.objective, self.max_score = known.objective, known.max_score
+        self._choose_game(game)
+        self.engine = NativeEngine(self._known) if self._known else None
+        if self._known:
+            self.objective, self.max_score = self._known.objective, self._known.max_score
         self._history, self._trail, self._plan = [], [], None
-        if title != self._interpreted:
-            self._close_interpreter()
         if self.backend == "textworld":
             self._replay()
-        self.goal = self._pack(self.objective, "goal_length", self.lengths["goal"])
+        self.goal = self._pack(self.objective)
+        if len(self.goal) > self.lengths["goal"] and self.sizes_bind:
+            raise self._too_small("goal_length", len(self.goal), self.lengths["goal"])
         self._show("restart")
 
     def take_turn(self, action: list[int]) -> tuple[float, bool]:
@@ -112,6 +117,12 @@ class TwMakeEnv(ChoiceEnv):
     def idle_action(self) -> Action:
         return np.int64(self.action_space.n - 1)
 
+    def too_many(self, commands: int, longest: int) -> UsageError:
+        space = self.action_space
+        if commands >= space.sizes[0]:
+            return self._too_small("max_commands", commands, space.sizes[0] - 1)
+        return self._too_small("command_length", longest, space.command_length)
+
     def oracle_action(self) -> Action:
         """The next action of an expert who knows the game, and who plans anew after a detour."""
         if not self._winning_plan() and not self._history:
@@ -138,6 +149,37 @@ class TwMakeEnv(ChoiceEnv):
             return f"The command {plan[0]!r} is not on offer."
         return f"Winning takes {len(plan)} more steps, and {left} are left." if len(plan) > left else None
 
+    def save_play(self) -> Any:
+        shown = (
+            self.turn,
+            self.objective,
+            self.max_score,
+            self.goal,
+            self.text,
+            self.commands,
+            self.candidates,
+            self.mask,
+        )
+        engine = self.engine and self.engine.saved()
+        return self.game_digest(self.game), engine, tuple(self._history), tuple(self._trail), self._plan, shown
+
+    def restore_play(self, saved: Any) -> None:
+        """The interpreter has to play the commands again."""
+        digest, engine, history, trail, plan, shown = saved
+        if self.game >= self.games or digest != self.game_digest(self.game):
+            self.playing = False
+            raise UsageError("This state is from another game: restore it in an env that has the same game files.")
+        self._choose_game(self.game)
+        self.engine = NativeEngine.restored(self._known, engine) if self._known and engine else None
+        self._history, self._trail, self._plan = list(history), list(trail), plan
+        self.turn, self.objective, self.max_score, self.goal, self.text, commands, candidates, mask = shown
+        self.commands, self.candidates, self.mask = commands, candidates, mask
+        space = self.action_space
+        if (len(mask), len(candidates)) != (space.sizes[0], len(commands) * space.command_length):  # one has grown
+            self._offer(commands)
+        if self.backend == "textworld":
+            self._replay()
+
     def engine_state(self) -> tuple[object, ...]:
         """Inform's blank lines and indents follow no rule, so texts are compared without them."""
         return tuple(" ".join(part.split()) if isinstance(part, str) else part for part in self.turn)
@@ -153,6 +195,11 @@ class TwMakeEnv(ChoiceEnv):
     def close(self) -> None:
         super().close()
         self._close_interpreter()
+
+    def _choose_game(self, game: int) -> None:
+        if (digest := self.game_digest(game)) != self._chosen:
+            self._close_interpreter()
+            self._known, self._chosen = self.load_game(game), digest
 
     def _winning_plan(self) -> list[str]:
         self.require_reset()
@@ -173,42 +220,44 @@ class TwMakeEnv(ChoiceEnv):
         self.turn = turn
         if self.engine and self._trail[-1:] != [self.engine.state.room]:
             self._trail.append(self.engine.state.room)
-        room, feedback = self._pack(turn.description), self._pack(self._readable(turn)) if command else ""
+        room, feedback = self._pack(turn.description), self._pack(turn.feedback) if command else ""
         text = f"{self._pack(command)}{SEPARATOR}{room}{self._pack(turn.inventory)}{SEPARATOR}"
-        self.text = self._clip(text if feedback == room else text + feedback, "text_length", self.lengths["text"])
+        self.text = text if feedback == room else text + feedback
+        if len(self.text) > self.lengths["text"] and self.sizes_bind:
+            raise self._too_small("text_length", len(self.text), self.lengths["text"])
         if not has_same_commands:
             self._offer(self.choose_commands(turn.commands))
 
     def _offer(self, commands: list[str]) -> None:
-        length = self.action_space.command_length
         packed = list(map(self._pack_piece, commands))
-        if max(map(len, packed), default=0) > length or _UNKNOWN in "".join(packed):
-            packed = [self._pack(each, "command_length", length) for each in commands]
+        if _UNKNOWN in "".join(packed):
+            self._report_unknown_words(" ".join(commands))
         self.offer(commands, packed)
 
-    def _readable(self, turn: Turn) -> str:
-        """The released vocabulary lacks the singular of "turns", and adding it would unfit the models saved with it."""
-        if (turn.won or turn.lost) and "turn" not in self.vocabulary.ids:
-            return re.sub(r"(?<=\d turn)(\(s\))?\.$", "s.", turn.feedback)
-        return turn.feedback
-
-    def _pack(self, text: str, limit: str = "", length: int = 0) -> Packed:
+    def _pack(self, text: str) -> Packed:
         packed = self._pack_piece(".").join(map(self._pack_piece, text.split(".")))  # sentences recur more than texts
         if _UNKNOWN in packed:
-            words = tokenize(text)
-            if unknown := sorted({word for word in words if word not in self.vocabulary.ids} - self._reported):
-                self._reported.update(unknown)
-                self._report(
-                    str(unknown),
-                    f"has words that the vocabulary lacks, read as <unk>: {', '.join(unknown)}. To have them read, "
-                    "train with vocabulary=tw_envs.complete_vocabulary(files), where files includes this game",
-                )
-        return self._clip(packed, limit, length) if limit else packed
+            self._report_unknown_words(text)
+        return packed
 
-    def _clip(self, packed: Packed, limit: str, length: int) -> Packed:
-        if len(packed) > length:
-            self._report(limit, f"has a text of {len(packed)} tokens, which is clipped to {length}: raise {limit}")
-        return packed[:length]
+    def _too_small(self, name: str, needed: int, size: int) -> UsageError:
+        self.playing = False
+        ample = max(needed, getattr(self.ample_sizes(), name))
+        what = "commands on offer" if name == "max_commands" else f"tokens in a {name.removesuffix('_length')}"
+        return UsageError(
+            f"{self.title(self.game)} has {needed} {what}, which {name}={size} cannot hold: give {name}={ample}, "
+            "and train an agent with that size."
+        )
+
+    def _report_unknown_words(self, text: str) -> None:
+        unknown = sorted({word for word in tokenize(text) if _UNKNOWN in self._pack_piece(word)} - self._reported)
+        if unknown and self.sizes_bind:
+            self._reported.update(unknown)
+            self._report(
+                str(unknown),
+                f"has words that the vocabulary lacks, read as <unk>: {', '.join(unknown)}. To have them read, "
+                "train with vocabulary=tw_envs.complete_vocabulary(files), where files includes this game",
+            )
 
     def _report(self, key: str, problem: str) -> None:
         if key not in self._reported:
@@ -217,7 +266,7 @@ class TwMakeEnv(ChoiceEnv):
 
     def _replay(self) -> None:
         if not self._interpreter:
-            self._interpreter, self._interpreted = self.open_interpreter(self.game), self.title(self.game)
+            self._interpreter = self.open_interpreter(self.game)
         self._interpreter.restart()
         for command in self._history:
             self._interpreter.play(command)
@@ -225,11 +274,11 @@ class TwMakeEnv(ChoiceEnv):
     def _close_interpreter(self) -> None:
         if self._interpreter:
             self._interpreter.close()
-        self._interpreter = self._interpreted = None
+        self._interpreter = None
 
     # An interpreter cannot be copied or pickled, but the game is deterministic: a copy replays it.
     def __getstate__(self) -> dict[str, Any]:
-        return {**vars(self), "_interpreter": None, "_interpreted": None, "_pack_piece": None, "cache": {}}
+        return {**vars(self), "_interpreter": None, "_pack_piece": None, "cache": type(self.cache)()}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state)
@@ -240,4 +289,13 @@ class TwMakeEnv(ChoiceEnv):
 
 @lru_cache(maxsize=4)
 def _packer(vocabulary: Vocabulary) -> Callable[[str], Packed]:
-    return lru_cache(maxsize=8192)(partial(vocabulary.pack, warn=False))
+    @lru_cache(maxsize=8192)
+    def pack(text: str) -> Packed:
+        packed = vocabulary.pack(text, warn=False)
+        if _UNKNOWN not in packed:
+            return packed
+        # No vocabulary has every score and count of turns, so a number that it lacks is read digit by digit.
+        words = (" ".join(word) if word.isdecimal() and word not in vocabulary.ids else word for word in tokenize(text))
+        return vocabulary.pack(" ".join(words), warn=False)
+
+    return pack

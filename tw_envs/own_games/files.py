@@ -1,108 +1,93 @@
-"""Finds the user's game files, and checks them before either engine can choke on one."""
+"""Finds the user's game files."""
 
 import glob
-import json
 import os
-import sys
+import re
+import warnings
 from collections.abc import Iterable
-from functools import lru_cache
-from pathlib import Path
-from typing import NamedTuple
 
-from ..common.checks import UsageError, refusal
-from ..engines.textworld.cache import is_sound
-from ..engines.tw_make.game import Edition, UnknownGame
-from ..engines.tw_make.loading import Json, load_game, max_score_of, objective_of
-from ..engines.tw_make.story_file import StoryFile
-from .wording import own_words, released_words
+from ..common.checks import GameWarning, UsageError, refusal
 
 Files = str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
-KINDS_OF_FILES = "a folder, a .z8 file, a pattern, or a list of these"
+KINDS_OF_FILES = "a folder, a game file, a pattern, or a list of these"
+SUFFIXES = (".z8", ".ulx", ".json")  # of one name's files, the first stands for the game
+LISTED_SUFFIXES = ".z8, .ulx or .json"
+_RANKS = {suffix: rank for rank, suffix in enumerate(SUFFIXES)}
+_OTHER_GAMES = re.compile(r"\.(z[1-7]|[zg]?blorb|blb|zip|gz|xz|tgz|tar)$", re.IGNORECASE)
 
 
-class GameFile(NamedTuple):
-    """What is kept of a game that has passed the checks."""
-
-    objective: str
-    max_score: float
-    why_not_native: str | None  # continues a sentence that starts with the file's name
-    edition: Edition | None
-    released_words: tuple[str, ...]
-    own_words: tuple[str, ...]
-
-
-def find_games(files: Files | None, argument: str = "files") -> list[Path]:
-    """Each entry is a `.z8` file, a folder of them, or a pattern."""
+def find_files(files: Files | None, argument: str = "files") -> dict[str, bool]:
+    """The absolute path of each file that may be a game, and whether it was named itself."""
     if not files:
-        raise UsageError(
-            f"TW/Game-v0 plays your own games: give {argument}='games/', a .z8 file, a pattern, or a list."
-        )
-    games: list[Path] = []
-    for entry in files if isinstance(files, Iterable) and not isinstance(files, str) else [files]:
-        if not isinstance(entry, str | os.PathLike):
+        raise UsageError(f"TW/Game-v0 plays your own games: give {argument}='games/', or {KINDS_OF_FILES}.")
+    found: dict[str, bool] = {}
+    for entry in files if isinstance(files, Iterable) and not isinstance(files, str | bytes) else [files]:
+        if not isinstance(entry, str | os.PathLike) or not os.fspath(entry):
             raise refusal(argument, files, f"give {KINDS_OF_FILES}")
-        path = Path(entry).expanduser()
-        if path.is_file():
-            found = [path]
-        else:
-            matches = path.iterdir() if path.is_dir() else map(Path, glob.glob(str(path), recursive=True))
-            # An archive from macOS has a `._game.z8` of metadata beside each game.
-            found = sorted(match for match in matches if match.suffix == ".z8" and not match.name.startswith("._"))
-        if not found:
+        path = os.path.expanduser(entry)
+        if os.path.isfile(path):
+            found[os.path.abspath(path)] = True
+            continue
+        matches = [path] if os.path.isdir(path) else sorted(glob.glob(path, recursive=True))
+        paths = [each for match in matches for each in (_in_folder(match) if os.path.isdir(match) else [match])]
+        if not (games := [os.path.abspath(each) for each in paths if _may_be_a_game(each)]):
             raise FileNotFoundError(
-                f"{os.fspath(entry)!r} has no .z8 game: make one with `tw-make ... --output game.z8`."
+                f"{os.fspath(entry)!r} has no {LISTED_SUFFIXES} game: make one with `tw-make ... --output game.z8`."
             )
-        games += found
-    return list(dict.fromkeys(game.absolute() for game in games))
+        found |= {game: found.get(game, False) for game in games}
+        say_left_out([each for each in paths if _OTHER_GAMES.search(each)], f"a game is a {LISTED_SUFFIXES} file")
+    return _one_for_each_game(found)
 
 
-def inspect_game(story: Path) -> GameFile:
-    """Checks the story and the `.json` beside it, again whenever either has changed."""
-    if story.suffix != ".z8" or not story.is_file():
-        raise _unsound(story)
-    beside = story.with_suffix(".json")
-    if not beside.is_file():
-        raise FileNotFoundError(f"{beside} is missing: keep the .json that tw-make wrote beside {story.name}.")
-    return _inspect(story, *[(stat.st_size, stat.st_ctime_ns) for stat in (story.stat(), beside.stat())])
+def say_left_out(paths: list[str], reason: str) -> None:
+    if paths:
+        others = f" and {len(paths) - 1} more are" if paths[1:] else " is"
+        warnings.warn(f"{paths[0]}{others} left out: {reason}.", GameWarning, stacklevel=2)
 
 
-def read_json(story: Path) -> Json:
-    data: Json = json.loads(story.with_suffix(".json").read_bytes())
-    return data
+def suffix_of(path: str) -> str:
+    return os.path.splitext(path)[1].lower()
 
 
-def mismatch(story: Path, evidence: str) -> UsageError:
-    return UsageError(
-        f"{story.with_suffix('.json')} describes another game than {story} ({evidence}): "
-        "put the two files that tw-make wrote together side by side."
-    )
+def _may_be_a_game(path: str) -> bool:
+    return path.lower().endswith(SUFFIXES)
 
 
-@lru_cache(maxsize=2**16)  # each env of a batch asks again
-def _inspect(story: Path, *stamps: object) -> GameFile:
-    if not is_sound(story):
-        raise _unsound(story)
-    compiled = StoryFile(story.read_bytes())
-    try:
-        data = read_json(story)
-        missing, edition = compiled.missing_text(data), compiled.edition()
-        words = (tuple(map(sys.intern, each)) for each in (released_words(data), own_words(data)))
-        game = GameFile(objective_of(data), max_score_of(data), _why_not_native(data, edition), edition, *words)
-    except (ValueError, LookupError, TypeError, AttributeError) as error:
-        beside = story.with_suffix(".json")
-        raise UsageError(f"{beside} is damaged, or does not describe a TextWorld game ({error!r}).") from error
-    if missing:
-        raise mismatch(story, f"which never says {missing!r}")
-    return game
+def _in_folder(folder: str) -> list[str]:
+    """A folder with no game of its own stands for the folders inside it."""
+    with os.scandir(folder) as listing:  # an archive from macOS has a hidden `._game.z8` beside each game
+        entries = sorted((each for each in listing if not each.name.startswith(".")), key=lambda each: each.name)
+    own = [each.path for each in entries if not each.is_dir()]
+    folders = (each for each in entries if each.is_dir() and not _leads_back(each))
+    inside = [path for each in folders for path in _in_folder(each.path)]
+    if not any(map(_is_plainly_a_game, own)):
+        return own + inside
+    # These are often the games that are held out, so they must not slip into training.
+    pattern = os.path.join(folder, "**", "*.*")
+    say_left_out(list(filter(_is_plainly_a_game, inside)), f"{folder} has games of its own; {pattern} takes them all")
+    return own
 
 
-def _why_not_native(data: Json, edition: Edition | None) -> str | None:
-    try:
-        load_game(data, edition)
-    except UnknownGame as reason:
-        return str(reason)
-    return None
+def _leads_back(folder: os.DirEntry[str]) -> bool:
+    if not folder.is_symlink():
+        return False
+    target, parts = os.path.realpath(folder), os.path.abspath(folder).split(os.sep)
+    return any(os.path.realpath(os.sep.join(parts[:end]) or os.sep) == target for end in range(1, len(parts)))
 
 
-def _unsound(story: Path) -> UsageError:
-    return UsageError(f"{story} is cut short, or is no .z8 game: copy it again, or make it anew with tw-make.")
+def _is_plainly_a_game(path: str) -> bool:
+    """Without reading all of it. A `.json` may as well hold settings or a vocabulary."""
+    if suffix_of(path) != ".json" or not os.path.isfile(path):
+        return _may_be_a_game(path)
+    with open(path, "rb") as file:
+        return re.search(rb'"(world|KB)"\s*:', file.read(256)) is not None
+
+
+def _one_for_each_game(found: dict[str, bool]) -> dict[str, bool]:
+    """`game.z8`, `game.ulx` and `game.json` are one game."""
+    by_stem: dict[str, list[str]] = {}
+    for path in found:
+        stem, suffix = os.path.splitext(path)
+        by_stem.setdefault(stem if suffix.lower() in SUFFIXES else path, []).append(path)
+    firsts = (min(paths, key=lambda path: _RANKS.get(suffix_of(path), 0)) for paths in by_stem.values())
+    return {path: found[path] for path in firsts}

@@ -12,10 +12,10 @@ from ..engines.tw_make.wording import in_words
 from ..text.grammar import house_rules, textworld_folder
 from ..text.tokenizer import tokenize
 
-MOST_TURNS = 1_000  # that the closing line can count in known words
-# Beyond these a word may be missed, which gives a warning in play.
+# A number beyond these limits is read digit by digit.
+MOST_TURNS = 1_000
 _MOST_SCORES, _MOST_REWARDS, _MOST_AT_ONCE = 2_000, 30, 3
-_MARKUP, _SAYING = re.compile(r"\[[^]]*\]"), re.compile(r'\bsay\s+"([^"]*)"')
+MARKUP, SAYING = re.compile(r"\[[^]]*\]"), re.compile(r'\bsay\s+"([^"]*)"')
 _REFUSALS = """
 You're carrying too many things already. You still miss something. Something still needs to be cooked or cut.
 You drink, slice, dice, chop. turn(s). You can't go that way.
@@ -23,15 +23,15 @@ That's already open. That doesn't seem to fit the lock.
 """
 
 
-def released_words(data: Json) -> set[str]:
-    """What release 0.1.0 took from a game. Saved models depend on it, word for word."""
+def written_words(data: Json) -> set[str]:
+    """Those of a game's objective, names and descriptions."""
     texts = [info.get(key) or "" for _, info in data["infos"] for key in ("name", "desc")]
     return _words([data["objective"] or "", *texts])
 
 
 @cache
-def released_common_words() -> frozenset[str]:
-    """What release 0.1.0 added for any game: TextWorld's grammars and rules, its replies, and small numbers."""
+def common_words() -> frozenset[str]:
+    """What any game may print: TextWorld's grammars and rules, its replies, and small numbers."""
     texts, package = [resources.files(__package__).joinpath("replies.txt").read_text("utf-8")], textworld_folder()
     for file in (*package.rglob("*.twg"), *package.rglob("*.twl")):
         texts += [
@@ -42,9 +42,9 @@ def released_common_words() -> frozenset[str]:
 
 def own_words(data: Json) -> set[str]:
     """All that this game prints beyond TextWorld's usual replies: its texts, its scores and what its rules say."""
-    texts = [objective_of(data), *_SAYING.findall(data["KB"]["logic"])]
+    texts = [objective_of(data), *SAYING.findall(data["KB"]["logic"])]
     texts += [info.get(key) or "" for _, info in data["infos"] for key in ("name", "desc", "indefinite", "definite")]
-    texts = [_MARKUP.sub(" ", text) for text in texts]
+    texts = [MARKUP.sub(" ", text) for text in texts]
     scores = {0}  # any sum of rewards may be the score
     for quest in data["quests"]:
         for _ in range(MOST_TURNS if quest.get("repeatable") else 1):

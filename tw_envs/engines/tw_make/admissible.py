@@ -1,6 +1,6 @@
 """The commands that TextWorld's logic admits."""
 
-from .game import CONTAINERS, COOKED_BY, CUT_BY, FOODS, INVENTORY, PORTABLES, SUPPORTERS
+from .game import CONTAINERS, COOKED_BY, CUT_BY, FOODS, INVENTORY, PORTABLES, SUPPORTERS, Game
 from .state import State
 
 Commands = dict[str, tuple[str, str, str]]  # with the fields of each one's `Action`, which is slower to make
@@ -20,7 +20,7 @@ def admissible_commands(state: State) -> Commands:
             commands[f"go {direction}"] = ("go", direction, "")
         if door is not None:
             _add_opening(commands, state, door)
-            if not cooking:
+            if game.logic.examines_all:
                 commands[f"examine {things[door].name}"] = ("examine", door, "")
 
     for thing in state.contents[state.room]:
@@ -48,13 +48,13 @@ def admissible_commands(state: State) -> Commands:
     for thing in loose:
         name = things[thing].name
         commands[f"drop {name}"] = ("drop", thing, "")
-        if things[thing].kind in FOODS and (not cooking or "edible" in traits[thing]):
+        if things[thing].kind in FOODS and ("edible" in traits[thing] if cooking else not game.logic.tidying):
             commands[f"eat {name}"] = ("eat", thing, "")
         if "drinkable" in traits[thing]:
             commands[f"drink {name}"] = ("drink", thing, "")
     if cooking:
         _add_kitchen_work(commands, state)
-    else:
+    if game.logic.examines_all:
         commands.update({f"examine {things[thing].name}": ("examine", thing, "") for thing in held})
     return commands
 
@@ -83,3 +83,25 @@ def _add_kitchen_work(commands: Commands, state: State) -> None:
     # The logic asks for the first ingredient alone, in any state. The game then wants the rest.
     if recipe and state.room == recipe.room and state.places[recipe.first_food] == INVENTORY:
         commands["prepare meal"] = ("prepare", "", "")
+
+
+def most_commands(game: Game) -> int:
+    """No state has more. The count is that of the best furnished room, with all in hand that can be."""
+    things = game.things
+    portables = [thing for thing, each in things.items() if each.kind in PORTABLES]
+    knives = sum("sharp" in game.traits[thing] for thing in portables)
+    hands = max(game.capacity, len(game.contents[INVENTORY])) + 1  # the meal needs no free hand
+    most = 0
+    for room, described in game.rooms.items():
+        furniture = [things[thing].kind for thing in game.contents[room] if things[thing].kind not in PORTABLES]
+        heats = sum(kind in COOKED_BY for kind in furniture)
+        in_hand = []
+        for thing in portables:
+            traits, is_food = game.traits[thing], things[thing].kind in FOODS
+            uses = is_food * (1 + heats) + ("drinkable" in traits) + ("uncut" in traits) * len(CUT_BY) * knives
+            uses += 1 + len(furniture) + game.logic.examines_all
+            in_hand.append(max(uses, 2))  # a thing that lies about can be taken and examined
+        in_hand.sort(reverse=True)
+        fixed = 3 + 3 * len(furniture) + 4 * len(described.exits)
+        most = max(most, fixed + sum(in_hand[:hands]) + 2 * len(in_hand[hands:]))
+    return most

@@ -1,6 +1,6 @@
 """The native engine for the games of `tw-make`."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple, Self
 
 from .admissible import admissible_commands
 from .game import Action, Game
@@ -44,6 +44,17 @@ class NativeEngine:
             self._show(feedback, reply if action.verb == "go" else describe_room(state))
         else:
             self.turn = Turn(feedback, *self.turn[1:])
+
+    def saved(self) -> tuple[Any, ...]:
+        """The episode without its game. Later play leaves it as it is."""
+        return self.state.saved(), self.actions, self.turn
+
+    @classmethod
+    def restored(cls, game: Game, saved: tuple[Any, ...]) -> Self:
+        engine = object.__new__(cls)
+        state, engine.actions, engine.turn = saved
+        engine.state = State.restored(game, state)
+        return engine
 
     def _clarification(self, action: Action) -> str:
         """The compiled game parses even its own commands, and says what it chose where a name fits two things."""

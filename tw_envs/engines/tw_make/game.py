@@ -33,9 +33,15 @@ class Edition(IntEnum):
 class Logic(NamedTuple):
     """What sets one of TextWorld's rule sets apart."""
 
-    cooking: bool = False  # it also leaves examining doors and held things out of the admissible commands
+    cooking: bool = False
     slots: bool = False  # the inventory has a limit
     offers_inventory: bool = True
+    tidying: bool = False  # TextWorld Commonsense's rules, in which nothing is edible
+
+    @property
+    def examines_all(self) -> bool:
+        """Whether a look at a door or at a thing in hand is among the admissible commands."""
+        return not (self.cooking or self.tidying)
 
 
 class Action(NamedTuple):

@@ -7,19 +7,34 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+from ..textworld.cache import compiled_game
 from ..textworld.interpreter import TEXTWORLD_LOCK
 from .engine import Turn
-from .loading import Json
+from .loading import Json, digest_of
 
 # What follows the prompt is the status line, and what follows the ending is a menu.
 _NOT_FEEDBACK = re.compile(r"\n>.*|Would you like to (?:RESTART|RESTORE|QUIT|UNDO).*", re.DOTALL)
-_MAX_SCORE = re.compile(r"out of a possible (-?\d+)")
 
 
 @contextmanager
 def _lock() -> Iterator[None]:
     with TEXTWORLD_LOCK:
         yield
+
+
+def compiled(data: Json) -> Path:
+    """The `.z8` file that TextWorld makes of a `.json`. It is kept in the cache."""
+
+    def compile_to(path: Path) -> None:
+        import textworld
+        from textworld.generator.inform7 import compile_inform7_game, generate_inform7_source
+
+        game = textworld.Game.deserialize(data)
+        compile_inform7_game(generate_inform7_source(game), str(path))
+        game.save(path.with_suffix(".json"))
+
+    # The order of the facts is that in which the game lists things.
+    return compiled_game(f"{digest_of(data)} {data['world']} {data['infos']}", compile_to)
 
 
 class Interpreter:
@@ -47,13 +62,6 @@ class Interpreter:
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Game .* is not fully supported")  # said of all but the classic games
             self._env.load(str(story))
-
-    @_lock()
-    def max_score(self) -> int | None:
-        """What the compiled game itself says, where its score has a limit. The game must be restarted afterwards."""
-        self._env.reset()
-        match = _MAX_SCORE.search(self._env.step("score")[0].feedback)
-        return int(match[1]) if match else None
 
     @_lock()
     def restart(self) -> None:

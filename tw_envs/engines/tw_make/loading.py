@@ -1,5 +1,7 @@
 """Reads the `.json` of `tw-make` into a `Game`, and refuses whatever the native engine does not know."""
 
+import hashlib
+import json
 import re
 from collections import defaultdict
 from collections.abc import Mapping
@@ -28,7 +30,7 @@ from .game import (
     Thing,
     UnknownGame,
 )
-from .logic import recognise
+from .logic import fingerprint, recognise
 from .markup import read_markup
 from .nouns import confusable
 from .state import State
@@ -65,11 +67,30 @@ def max_score_of(data: Json) -> float:
     return float("inf") if endless else sum(quest["reward"] for quest in quests)
 
 
+def digest_of(data: Json) -> str:
+    """A hash of the game itself, whatever the layout and metadata of its file and the order of what has none."""
+
+    def facts(listed: list[Json]) -> list[tuple[str, ...]]:
+        return sorted((fact["name"], *_arguments(fact)) for fact in listed)
+
+    def events(quest: Json, key: str) -> list[list[tuple[str, ...]]]:
+        return sorted(facts(event["condition"]["preconditions"]) for event in quest[key])
+
+    quests = [
+        [events(quest, "win_events"), events(quest, "fail_events"), quest["reward"]]
+        + [bool(quest.get(flag)) for flag in ("optional", "repeatable")]
+        for quest in data["quests"]
+    ]
+    texts = sorted([entity, info["type"], info["name"] or "", info["desc"] or ""] for entity, info in data["infos"])
+    game = [fingerprint(data["KB"]["logic"]), facts(data["world"]), texts, sorted(quests), objective_of(data)]
+    return hashlib.sha256(json.dumps(game).encode()).hexdigest()[:16]
+
+
 def load_game(data: Json, edition: Edition | None = Edition.CURRENT) -> Game:
     """Raises `UnknownGame`, with the reason, unless the native engine plays this game as the compiled one does."""
     _expect(data.get("version", 1) == 1, f"is in version {data.get('version')} of TextWorld's format")
     logic, infos = recognise(data["KB"]["logic"]), dict(data["infos"])
-    if edition is None or (edition == Edition.GATA) == logic.offers_inventory:
+    if edition is None or (edition == Edition.GATA and logic.offers_inventory):
         raise UnknownGame("was compiled by a version of TextWorld whose wording is not known")
     kinds = {entity: info["type"] for entity, info in infos.items()}
     _expect(set(kinds.values()) <= _THINGS | _BOOKKEEPING, "has a thing of a type that tw-make never uses")
@@ -236,7 +257,7 @@ def _check_start(game: Game) -> None:
             sound &= len(traits & {"edible", "inedible"}) == 1
             sound &= "needs_cooking" not in traits or not traits & {"edible", "cooked", *_COOKING}
         elif described.kind in PORTABLES and not game.logic.cooking:
-            sound &= traits <= {"edible"}
+            sound &= not traits if game.logic.tidying else traits <= {"edible"}
         _expect(sound, f"has facts about {described.name!r} that tw-make never combines")
     _expect(sum(abs(quest.reward) for quest in game.quests) <= _INFORM_LARGEST, "has scores too large for Inform")
     _expect(game.used_slots <= len(game.contents[INVENTORY]), "has an inventory whose slots are miscounted")

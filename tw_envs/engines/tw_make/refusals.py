@@ -120,7 +120,7 @@ def _unlock(state: State, thing: str, key: str) -> str | None:
 def _eat(state: State, food: str, _: str) -> str | None:
     if "needs_cooking" in state.traits[food]:
         return f"You should cook {the(state, food)} first."
-    if _kind(state, food) not in FOODS or "inedible" in state.traits[food]:
+    if _kind(state, food) not in FOODS or "inedible" in state.traits[food] or state.game.logic.tidying:
         return "That's plainly inedible."
     return _not_held(state, food)
 

@@ -1,6 +1,6 @@
 """Where a game stands."""
 
-from typing import Self
+from typing import Any, Self
 
 from .game import COOKED_BY, CUT_BY, DOOR, INVENTORY, NOWHERE, PLAYER, SUPPORTERS, Event, Game
 
@@ -21,10 +21,18 @@ class State:
         self.won = self.lost = False
 
     def copy(self) -> Self:
-        twin = object.__new__(type(self))
-        vars(twin).update(vars(self))
-        twin.contents, twin.places, twin.traits = dict(self.contents), dict(self.places), dict(self.traits)
-        return twin
+        return self.restored(self.game, vars(self))
+
+    def saved(self) -> dict[str, Any]:
+        """A copy of all but the game."""
+        return {**vars(self.copy()), "game": None}
+
+    @classmethod
+    def restored(cls, game: Game, saved: dict[str, Any]) -> Self:
+        state = object.__new__(cls)
+        vars(state).update(saved, game=game)
+        state.contents, state.places, state.traits = state.contents.copy(), state.places.copy(), state.traits.copy()
+        return state
 
     @property
     def room(self) -> str:
