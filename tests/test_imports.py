@@ -15,7 +15,7 @@ import tw_envs
 from tw_envs.migrate.modules import MOVED, alias_modules
 
 ROOT = Path(__file__).parents[1]
-ORDER = ["common", "migrate", "text", "world", "engines", "core", "vector", "wrappers", "registry"]
+ORDER = ["common", "text", "world", "engines", "core", "vector", "wrappers", "migrate", "registry"]
 ORDER += ["coin qait quests alfworld", "own_games", "cooking", "evaluation datasets", "diagnostics llm interop"]
 ORDER += ["command_line", "cli"]
 AGENTS_ORDER = ["files buffers", "networks", "policies", "algorithms", "expectations qait", "wrappers", "evaluation"]

@@ -25,8 +25,9 @@ from tw_envs.core.world_env import WorldEnv
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 PROGRAMS = {"tw-envs": tw_envs.cli, "tw-agents": tw_agents.cli}
-# The two players of strings, and these commands, are tested on their own.
-EXAMPLES = [file for file in sorted(ROOT.glob("examples/*.py")) if file.stem not in ("chat_endpoint", "language_model")]
+# The examples of language models, and these commands, are tested on their own.
+_ELSEWHERE = ("chat_endpoint", "language_model", "train_language_model", "grpo_alfworld")
+EXAMPLES = [file for file in sorted(ROOT.glob("examples/*.py")) if file.stem not in _ELSEWHERE]
 SLOW_COMMANDS = ("benchmark", "speed", "compare-engines", "qait-statistics", "qait-leaks", "pick", "play")
 
 

@@ -8,6 +8,7 @@ from .common.checks import GameWarning, UsageError, checked
 from .common.dice import Dice
 from .core.base_env import UNLIMITED, TextGameEnv
 from .core.choice_env import ChoiceEnv
+from .core.game_state import GameState
 from .core.spaces import ActionSpace, ChoiceSpace, TextSpace, WordSpace
 from .core.world_env import WorldEnv
 from .datasets.chats import oracle_chats
@@ -17,6 +18,7 @@ from .engines.interface import Command
 from .engines.native.words import ENGINE_WORDS
 from .evaluation import (
     Agent,
+    Episode,
     Player,
     PlayerScores,
     arguments_for,
@@ -24,6 +26,8 @@ from .evaluation import (
     evaluate_player,
     imitation_scores,
     references,
+    split_played,
+    watch,
 )
 from .migrate.modules import MOVED, alias_modules
 from .own_games.vocabularies import complete_vocabulary
@@ -76,7 +80,9 @@ __all__ = [
     "ContractError",
     "Demonstrations",
     "Dice",
+    "Episode",
     "GameInfo",
+    "GameState",
     "GameWarning",
     "Passage",
     "Player",
@@ -110,6 +116,8 @@ __all__ = [
     "oracle_chats",
     "references",
     "routes_to",
+    "split_played",
+    "watch",
     "world_maker",
     "wrappers",
 ]

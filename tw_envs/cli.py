@@ -16,7 +16,7 @@ from tqdm import tqdm
 from .command_line import add_env_options, describe_arguments, env_arguments, print_table, run
 from .common.checks import whole_number
 from .common.files import write_atomically
-from .core.base_env import Info
+from .core.base_env import Info, game_in
 from .core.world_env import SPLITS
 from .datasets import minari_export
 from .datasets.chats import oracle_chats
@@ -65,6 +65,8 @@ def play(options: argparse.Namespace) -> None:
                     _say(text)
                     if over := terminated or truncated:
                         _say(f"\n{_verdict(info)}")
+                        if floor := game_in(game).leak_floor:
+                            _say(f"The leak meter reads {floor:.3f}: a player who tests nothing wins that often here.")
 
 
 def _say(text: str) -> None:

@@ -12,10 +12,10 @@ import gymnasium as gym
 from gymnasium.envs.registration import EnvSpec, load_env_creator
 from gymnasium.vector import AutoresetMode
 
-from .common.checks import Count, UsageError, check_value, one_of, parameters_of, refusal
+from .common.checks import Count, UsageError, check_value, listed, one_of, parameters_of, refusal
 from .core.base_env import AnyEnv, TextGameEnv, game_in
 from .core.spaces import vocabulary_of
-from .core.world_env import WorldEnv
+from .core.world_env import SPLITS, WorldEnv
 from .vector.choosing import batch_of, declares_fast_batch
 from .vector.protocol import BatchProtocol
 from .vector.vector_env import BatchVectorEnv
@@ -210,7 +210,7 @@ def _class_of(spec: EnvSpec, creator: Callable[..., Any], arguments: Mapping[str
     if TextGameEnv in getattr(creator, "__mro__", ()):
         return cast(type, creator)
     own = inspect.signature(creator).parameters
-    given = spec.kwargs | {name: value for name, value in arguments.items() if name in own}
+    given = spec.kwargs | {name: listed(name, value) for name, value in arguments.items() if name in own}
     try:
         inspect.signature(creator).bind(**given)
     except TypeError:  # it needs arguments, so until they come nothing more is known
@@ -222,11 +222,12 @@ def _class_of(spec: EnvSpec, creator: Callable[..., Any], arguments: Mapping[str
 
 
 def _checked_recipe(env_id: str, given: Mapping[str, Any]) -> tuple[EnvSpec, dict[str, Any], int | None]:
-    spec, info, arguments = _find_spec(env_id), game_info(env_id, **given), dict(given)
+    spec, info = _find_spec(env_id), game_info(env_id, **given)
+    arguments = {name: listed(name, value) for name, value in given.items()}
     limit = arguments.pop("max_episode_steps", None)
     limit = spec.max_episode_steps if limit is None else check_value("max_episode_steps", limit, Count | Literal[-1])
     if not info.splits:
-        arguments.pop("split", None)
+        one_of("split", arguments.pop("split", "train"), SPLITS)
     for name in arguments:
         one_of("argument", name, info.parameters)
     for name, each in info.parameters.items():

@@ -233,7 +233,7 @@ def test_any_argument_with_any_value_works_as_meant_or_is_refused_in_one_line(en
             if refusal:
                 assert (refusal.partition("=")[0], refusal.count("\n")) == (name, 0)
             elif value is not None:
-                is_flag = bool in get_args(types.get(name))
+                is_flag = bool in (types.get(name), *get_args(types.get(name)))
                 assert is_flag or not isinstance(value, bool | np.bool_)
                 meant = bool(value) if is_flag else float(value) if name == "bonus" else int(value)
                 assert float(meant) == float(value)

@@ -386,8 +386,9 @@ def test_stock_dqn_plays_through_discrete_actions_and_repeats_for_a_seed():
     env = DiscreteActions(gym.make(COIN))
     model = DQN("MultiInputPolicy", env, buffer_size=100, learning_starts=8, exploration_final_eps=1, seed=0).learn(20)
     before = model.action_space.np_random.bit_generator.state
-    scores = [tw_envs.evaluate(model, COIN, wrappers=[DiscreteActions], games=4, level=1) for _ in range(2)]
-    assert scores[0] == scores[1]
+    arguments = {"wrappers": [DiscreteActions], "games": 4, "level": 1}
+    scores = [tw_envs.evaluate(model, COIN, deterministic=each, **arguments) for each in (False, False, None, True)]
+    assert scores[0] == scores[1] != scores[2] == scores[3]  # unless it is told to explore, it is greedy
     assert model.action_space.np_random.bit_generator.state == before
     with pytest.raises(tw_envs.UsageError, match=r"acts in Discrete\(10\).*the wrappers that it was trained with"):
         tw_envs.evaluate(model, COIN)

@@ -1,7 +1,7 @@
 """`TW/CoinCollector-v0`."""
 
 from collections.abc import Callable
-from typing import Annotated, Self
+from typing import Annotated, Any, Self
 
 import numpy as np
 
@@ -114,6 +114,14 @@ class CoinCollectorEnv(WorldEnv):
             return 0.0, False
         self._seen.add(state.room)
         return self.bonus, False
+
+    def save_play(self) -> Any:
+        return self.engine.save(), self.text, self._seen.copy()
+
+    def restore_play(self, saved: Any) -> None:
+        engine, self.text, seen = saved
+        self.engine.restore(engine)
+        self._seen = seen.copy()
 
     def outcome(self) -> Info:
         return {"is_success": self.engine.state.holds(COIN)}

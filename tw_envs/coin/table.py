@@ -33,16 +33,27 @@ class TableBatch(TabulatedBatch):
     def __init__(self, make_env: Callable[[], "CoinCollectorEnv"], size: int) -> None:
         super().__init__(make_env, size)
         env = self._probe = make_env()
-        rows = env.games * env.rooms * _ROWS_PER_ROOM
-        self._texts = np.zeros((rows, env.lengths["text"]), np.int16)
-        self._next_room = np.zeros(rows, np.intp)
-        self._wins = np.zeros(rows, np.bool_)
-        self._tabulated: set[int] = set()
-
+        self._forget_games()
         self._seen = np.zeros((size, env.rooms), np.bool_)
         self._seen_offsets = np.arange(size) * env.rooms
         self._goals = np.tile(padded_array(env.goal, env.lengths["goal"]), (size, 1))
         self._masks = np.ones((size, len(env.mask)), np.int8)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: each for name, each in vars(self).items() if name not in ("_texts", "_next_room", "_wins")}
+
+    def __setstate__(self, attributes: dict[str, Any]) -> None:
+        vars(self).update(attributes)
+        self._forget_games()
+        for game in set(self._games.tolist()):
+            self._tabulate(game)
+
+    def _forget_games(self) -> None:
+        rows = self._probe.games * self._probe.rooms * _ROWS_PER_ROOM
+        self._texts = np.zeros((rows, self._probe.lengths["text"]), np.int16)
+        self._next_room = np.zeros(rows, np.intp)
+        self._wins = np.zeros(rows, np.bool_)
+        self._tabulated: set[int] = set()
 
     def _observations(self, games: Numbers, states: Numbers) -> Observation:
         masks, goals = self._masks[: len(games)].copy(), self._goals[: len(games)].copy()

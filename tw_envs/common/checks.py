@@ -12,9 +12,11 @@ import inspect
 import math
 import os
 import reprlib
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache, partial, wraps
+from io import IOBase
+from itertools import islice
 from numbers import Integral, Real
 from pathlib import Path
 from types import NoneType, SimpleNamespace, UnionType
@@ -177,6 +179,8 @@ def check_value(name: str, value: object, annotation: object) -> Any:
     validate = _validator(annotation)
     if validate is None:
         return value
+    if isinstance(value, Iterator) and _takes_a_list(annotation):
+        value = listed(name, value)
     try:
         (taken,) = validate((plain(value),))
     except (ValueError, TypeError, OverflowError):
@@ -293,8 +297,38 @@ def _build_validator(key: str, annotation: Any) -> Callable[[object], Any] | Non
         return None
 
 
+def listed(name: str, value: Any) -> Any:
+    """An iterator, such as `Path.glob` gives, as a list. Any other value stays as it is.
+
+    Gymnasium and SB3 hand one iterator to each env of a vector in turn, so the latest are remembered.
+    """
+    if not isinstance(value, Iterator) or isinstance(value, IOBase):
+        return value
+    if id(value) not in _LISTED:
+        items = list(islice(value, _MOST_ITEMS + 1))
+        if len(items) > _MOST_ITEMS:
+            raise refusal(name, value, f"give a list of at most {_MOST_ITEMS:,}")
+        _LISTED[id(value)] = value, items  # the iterator is kept, so that its id stays its own
+        for key in list(_LISTED)[:-_MOST_REMEMBERED]:
+            _LISTED.pop(key, None)
+    return list(_LISTED[id(value)][1])
+
+
+_LISTED: dict[int, tuple[Iterator[Any], list[Any]]] = {}
+_MOST_ITEMS, _MOST_REMEMBERED = 1_000_000, 64
+
+
+def _takes_a_list(annotation: object) -> bool:
+    origin = get_origin(annotation) or annotation
+    if origin in (Annotated, Union, UnionType):
+        return any(map(_takes_a_list, get_args(annotation)))
+    return origin in (list, tuple, set, frozenset, Sequence, Collection, Iterable)
+
+
 def plain(value: Any) -> Any:
-    """NumPy's scalars as Python's, so that what is stored later is JSON."""
+    """NumPy's scalars as Python's, and an iterator that was `listed` as its list, so that what is stored is JSON."""
+    if id(value) in _LISTED:
+        return listed("", value)
     if isinstance(value, np.generic) or (isinstance(value, np.ndarray) and value.ndim == 0):
         return value.item()
     if type(value) in (list, tuple):

@@ -3,9 +3,9 @@
 import sys
 from abc import ABC, abstractmethod
 from codecs import utf_16_le_encode
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
-from functools import lru_cache
+from functools import lru_cache, wraps
 from itertools import repeat
 from typing import TYPE_CHECKING, Any, ClassVar
 
@@ -16,7 +16,10 @@ from numpy.typing import ArrayLike, NDArray
 
 from ..common.checks import UsageError, one_of, plain, refusal, whole_number
 from ..text.vocabulary import Packed, Vocabulary
+from .arguments import Arguments, attributes_that_follow, game_parameters
 from .commands import command_words
+from .game_state import GameState, check_origin, restore_attributes, save_attributes
+from .pool_cache import PoolCache
 from .spaces import ActionSpace, ChoiceSpace, TextSpace, WordSpace
 
 if TYPE_CHECKING:
@@ -60,6 +63,27 @@ def _mask_array(mask: bytes) -> NDArray[np.int8]:
     return np.frombuffer(mask, np.int8)
 
 
+def is_built_in(definition: object) -> bool:
+    """Whether a class or a function is this package's own."""
+    return getattr(definition, "__module__", "").startswith("tw_envs.")
+
+
+def _keeping_arguments(constructor: Callable[..., None]) -> Callable[..., None]:
+    @wraps(constructor)
+    def construct(env: "TextGameEnv", *positional: object, **named: object) -> None:
+        constructor(env, *positional, **named)
+        env._keep_arguments(Arguments(type(env), positional, named))  # the outermost constructor has the last word
+
+    return construct
+
+
+@lru_cache(maxsize=256)
+def _settings_of(game: type) -> tuple[str, ...]:
+    """The arguments that `game` shares with its built-in bases, less those whose names also serve for play."""
+    ours = {name for base in game.__mro__ if is_built_in(base) for name in game_parameters(base)}
+    return tuple(sorted(ours & game_parameters(game).keys() - {"vocabulary", "commands", "candidates"}))
+
+
 class TextGameEnv(gym.Env[Observation, ActionLike], ABC):
     """The base of every game. A subclass sets `lengths`, and keeps `text`, `goal` and `mask` up to date.
 
@@ -73,7 +97,7 @@ class TextGameEnv(gym.Env[Observation, ActionLike], ABC):
     :param render_mode: One of `metadata["render_modes"]`, or None.
     """
 
-    metadata: dict[str, Any] = {"render_modes": ["ansi", "human"], "render_fps": 2}  # noqa: RUF012
+    metadata: dict[str, Any] = {"render_modes": ["ansi", "human", "rgb_array"], "render_fps": 2}  # noqa: RUF012
     observation_space: Any  # a Dict
     action_space: ActionSpace
     lengths: dict[str, int]  # of each part of the observation that is made of tokens
@@ -85,6 +109,14 @@ class TextGameEnv(gym.Env[Observation, ActionLike], ABC):
     reward_arguments: ClassVar[tuple[str, ...]] = ("bonus",)  # those that change nothing but the reward
     max_episode_steps = sys.maxsize  # Gymnasium's limit, which batches keep here in place of a TimeLimit
 
+    leak_floor: float | None = None  # the success of a player who exploits a known leak and does nothing else
+
+    _arguments: Arguments
+    _next_arguments: Arguments | None = None  # from the next reset on
+    _restores = 0  # by which a fast batch sees that the episode was replaced
+    _masks_itself: ClassVar[bool] = False
+    _saves_itself: ClassVar[bool] = False
+
     # The current observation, not yet padded.
     text: Packed
     goal: Packed
@@ -94,6 +126,10 @@ class TextGameEnv(gym.Env[Observation, ActionLike], ABC):
         super().__init_subclass__(**kwargs)
         if "oracle_action" in vars(cls) and "has_oracle" not in vars(cls):
             cls.has_oracle = True
+        if "__init__" in vars(cls):
+            cls.__init__ = _keeping_arguments(cls.__init__)  # type: ignore[method-assign]
+        cls._masks_itself = cls.action_masks is not TextGameEnv.action_masks
+        cls._saves_itself = is_built_in(cls) or "save_play" in vars(cls)  # a parent's knows nothing of what was added
 
     def __init__(
         self,
@@ -118,9 +154,11 @@ class TextGameEnv(gym.Env[Observation, ActionLike], ABC):
         self.render_mode = one_of("render_mode", render_mode, [None, *self.metadata["render_modes"]])
         self.metadata = dict(self.metadata)  # wrappers and vector envs write into it
         self.mask = bytes([1] * sum(action_space.sizes))
-        self.cache: dict[Any, Any] = {}  # the envs of a batch share it
+        self.cache = PoolCache()
         self.game = self.steps = 0
         self.playing = False
+        self._arguments = Arguments(type(self), (vocabulary, action_space, games, max_steps, render_mode), {})
+        self._settings: tuple[object, ...] | None = None
 
     @property
     def spec(self) -> EnvSpec | None:
@@ -135,6 +173,9 @@ class TextGameEnv(gym.Env[Observation, ActionLike], ABC):
     def step_limit(self) -> int:
         """The most steps that an episode can have."""
         return min(self.max_steps, self.max_episode_steps)
+
+    def steps_left(self) -> int:
+        return self.step_limit - self.steps
 
     @abstractmethod
     def open_game(self, game: int) -> None:
@@ -158,12 +199,14 @@ class TextGameEnv(gym.Env[Observation, ActionLike], ABC):
         if not isinstance(space, WordSpace):
             raise NotImplementedError("A game of choices subclasses ChoiceEnv.")
         action, reads = [], None
-        for place, (slot, valid) in enumerate(space.slots.items()):
+        for place, (slot, entries) in enumerate(space.slots.items()):
+            valid = {entry.lower(): entry for entry in entries}
             if reads is not None and not reads[place]:
                 action.append(0)
                 continue
             size = next((size for size in range(len(words), 0, -1)[-_LONGEST:] if " ".join(words[:size]) in valid), 0)
-            action.append(space.index_of(slot, " ".join(words[: size or ("" not in valid)]), command))
+            typed = " ".join(words[: size or ("" not in valid)])
+            action.append(space.index_of(slot, valid.get(typed, typed), command))
             words, reads = words[size:], space.reads[action[0]]
         if words:
             raise UsageError(f"The command {command!r} has no action: give a word for {', '.join(space.slots)}.")
@@ -206,19 +249,101 @@ class TextGameEnv(gym.Env[Observation, ActionLike], ABC):
 
     def reset(self, *, seed: int | None = None, options: Info | None = None) -> tuple[Observation, Info]:
         """Start a game drawn from the pool with `seed`, or the one that `options={"game": i}` names."""
+        self.apply_arguments()
         game = self.requested_game(options)
         super().reset(seed=seed)
         self.start(self.draw_game() if game is None else game)
         if self.render_mode == "human":
             self.render()
-        return self.observation(), {"game": self.game}
+        return self._masked_observation() if self._masks_itself else self.observation(), {"game": self.game}
 
     def step(self, action: ActionLike) -> tuple[Observation, float, bool, bool, Info]:
         """Play `action`. The `info` is empty until the last step."""
         reward, terminated, truncated = self.advance(self.action_space.indices(action))
         if self.render_mode == "human":
             self.render()
-        return self.observation(), reward, terminated, truncated, {} if self.playing else self.last_info()
+        observation = self._masked_observation() if self._masks_itself else self.observation()
+        return observation, reward, terminated, truncated, {} if self.playing else self.last_info()
+
+    def get_state(self) -> GameState:
+        """The episode as it stands, for `set_state`."""
+        if not self.playing:
+            self.require_reset()
+        play = self.save_play() if self._saves_itself else save_attributes(self)
+        return GameState(self._arguments.origin, self.game, self.steps, self.playing, play)
+
+    def set_state(self, state: GameState) -> None:
+        """Go on from a `state` that this env gave, or any that was made with the same arguments."""
+        if type(state) is not GameState or state.origin is not self._arguments.origin:
+            check_origin(state, self._arguments.origin)
+        _, self.game, self.steps, self.playing, play = state
+        if self._saves_itself:
+            self.restore_play(play)
+        else:
+            restore_attributes(self, play)
+        self._restores += 1
+
+    def save_play(self) -> Any:
+        """A copy of all that play changes. By default every attribute is copied, which is right but slow."""
+        return save_attributes(self)
+
+    def restore_play(self, saved: Any) -> None:
+        """Go on from what `save_play` gave, in any game of the pool, and leave it fit to be restored again."""
+        restore_attributes(self, saved)
+
+    def set_wrapper_attr(self, name: str, value: Any, *, force: bool = True) -> bool:
+        """One of the game's arguments takes effect at the next reset, or is refused now. A vector's `set_attr`."""
+        if name not in self._arguments.parameters:
+            return super().set_wrapper_attr(name, value, force=force)
+        coming = (self._next_arguments or self._arguments).changed({name: value})
+        if name in _READ_AT_EACH_STEP and name in vars(self):
+            if name == "render_mode":
+                one_of(name, value, [None, *self.metadata["render_modes"]])
+            setattr(self, name, coming.given[name])
+        else:
+            attributes_that_follow(self._arguments, coming)  # raises if the game refuses them
+        self._next_arguments = coming
+        return True
+
+    def get_wrapper_attr(self, name: str) -> Any:
+        """Also reads each of the game's arguments, as it will be from the next reset on."""
+        coming = self._next_arguments
+        is_coming = coming and name in coming.given and coming.given[name] is not self._arguments.given.get(name)
+        if (is_coming or not hasattr(self, name)) and name in self._arguments.parameters:
+            return (coming or self._arguments).values[name]
+        return super().get_wrapper_attr(name)
+
+    def has_wrapper_attr(self, name: str) -> bool:
+        return hasattr(self, name) or name in self._arguments.parameters
+
+    def apply_arguments(self) -> bool:
+        """Before an episode: follow any arguments that were set since the last one. Tells whether the rules changed."""
+        settings, coming = self._current_settings(), self._next_arguments
+        if self._settings is not None and settings != self._settings:  # as in `env.level = 4`
+            changes = zip(_settings_of(type(self)), settings, self._settings, strict=True)
+            coming = (coming or self._arguments).changed({name: now for name, now, then in changes if now != then})
+        if coming is None:
+            return False
+        rules_change = coming.origin != self._arguments.origin
+        if rules_change:
+            cache = self.cache.after(str(coming.origin))
+            vars(self).update(attributes_that_follow(self._arguments, coming), cache=cache)
+        self._keep_arguments(coming)
+        self.spec = self.spec and replace(self.spec, kwargs=self.spec.kwargs | coming.given)
+        return rules_change
+
+    def _keep_arguments(self, arguments: Arguments) -> None:
+        self._arguments, self._next_arguments, self._settings = arguments, None, self._current_settings()
+
+    def _current_settings(self) -> tuple[object, ...]:
+        return tuple(map(vars(self).get, _settings_of(type(self))))
+
+    def _masked_observation(self) -> Observation:
+        """Where a subclass has its own `action_masks`, the observation shows these."""
+        observation = self.observation()
+        if isinstance(observation, dict) and "action_mask" in observation:
+            observation["action_mask"] = np.array(self.action_masks(), np.int8)
+        return observation
 
     def requested_game(self, options: Info | None) -> int | None:
         if not options:
@@ -242,7 +367,7 @@ class TextGameEnv(gym.Env[Observation, ActionLike], ABC):
         """`reset` without the arrays, for batches."""
         self.game, self.steps, self.playing = game, 0, False
         self.open_game(game)
-        self.playing = True
+        self.playing, self._settings = True, self._current_settings()  # a game may change its own settings
 
     def advance(self, action: list[int]) -> tuple[float, bool, bool]:
         """`step` without the arrays, for batches."""
@@ -277,9 +402,9 @@ class TextGameEnv(gym.Env[Observation, ActionLike], ABC):
 
     def words_on_offer(self) -> dict[str, list[str]]:
         """For each slot, the words that the mask allows."""
-        space = self.action_space
+        space, mask = self.action_space, self.action_masks() if self._masks_itself else self.mask
         return {
-            slot: [word for word, offered in zip(words, self.mask[columns], strict=True) if offered and word]
+            slot: [word for word, offered in zip(words, mask[columns], strict=True) if offered and word]
             for (slot, words), columns in zip(space.slots.items(), space.columns, strict=True)
         }
 
@@ -290,9 +415,9 @@ class TextGameEnv(gym.Env[Observation, ActionLike], ABC):
     def sections(self) -> list[str]:
         """The goal, then the previous command, the room and the feedback, as prose."""
         self.require_reset()
-        # A clipped text may have lost its last part.
-        parts = [*self.text.split(SEPARATOR, 2), ""][:3] if SEPARATOR in self.text else ["", self.text, ""]
-        return [self.vocabulary.unpack(part) for part in (self.goal, *parts)]
+        parts = self.vocabulary.unpack_parts(self.text)
+        parts = [*parts, ""][:3] if len(parts) > 1 else ["", *parts, ""]  # a text need not have all three
+        return [self.vocabulary.unpack(self.goal), *parts]
 
     def page(self, with_goal: bool) -> str:
         goal, command, description, feedback = self.sections()
@@ -300,7 +425,11 @@ class TextGameEnv(gym.Env[Observation, ActionLike], ABC):
         return "\n".join(filter(None, lines))
 
     def render(self) -> Any:
-        """The current text: printed in the mode `human`, and returned in the mode `ansi`."""
+        """The current text: printed in the mode `human`, returned in `ansi`, and drawn in `rgb_array`."""
+        if self.render_mode == "rgb_array":
+            from ..world.picture import draw
+
+            return draw(None, [], self.page(with_goal=True))
         if self.render_mode == "human":
             print(self.page(with_goal=self.steps == 0), end="\n\n")
         return self.page(with_goal=self.steps == 0) if self.render_mode == "ansi" else None
@@ -309,6 +438,7 @@ class TextGameEnv(gym.Env[Observation, ActionLike], ABC):
         self.playing = False
 
 
+_READ_AT_EACH_STEP = ("bonus", "max_steps", "render_mode")  # so these take effect at once
 _SOME_LENGTHS = {"goal": 16, "text": 128}
 _LONGEST = 4  # words in one entry of a slot, such as "red apple"
 

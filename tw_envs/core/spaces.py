@@ -22,7 +22,7 @@ class TextSpace(Box):
     :param command_length: If it lists commands, the tokens that each is padded to.
     """
 
-    command_length: int | None = None  # the spaces that release 0.1 stored have none
+    command_length: int | None = None
 
     def __init__(self, vocabulary: Vocabulary, length: int, command_length: int | None = None) -> None:
         super().__init__(0, len(vocabulary) - 1, (whole_number("length", length, 1, 2**24),), np.int16)

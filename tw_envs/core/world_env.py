@@ -34,7 +34,6 @@ class WorldEnv(TextGameEnv):
     :param render_mode: `ansi`, `human`, `rgb_array` or None.
     """
 
-    metadata: dict[str, Any] = {**TextGameEnv.metadata, "render_modes": ["ansi", "human", "rgb_array"]}  # noqa: RUF012
     held_out_games = 100
     world_arguments: ClassVar[tuple[str, ...]] = ()  # the attributes, besides the split, that `make_world` reads
 
@@ -74,7 +73,9 @@ class WorldEnv(TextGameEnv):
     def show(self, command: str, feedback: Packed = "") -> None:
         """Set `text` to `command <|> room <|> feedback`, leaving out feedback that only repeats the room."""
         room = self.engine.description
-        self.text = SEPARATOR.join((self.vocabulary.pack(command), room, "" if feedback == room else feedback))
+        self.text = (
+            self.vocabulary.pack(command) + SEPARATOR + room + SEPARATOR + ("" if feedback == room else feedback)
+        )
 
     def play(self, command: str) -> Packed:
         """Have the engine carry out a `command` such as "open oak door", show the result, and return the reply."""

@@ -21,6 +21,7 @@ from ..registry import env_maker, game_info, make_batch
 from .agreement import first_disagreement
 
 _MOST_STEPS = 500  # of one episode of random play
+_AFTER_A_STATE = 30  # steps that are compared
 
 
 class ContractError(UsageError):
@@ -37,8 +38,8 @@ def check_game(
 ) -> None:
     """Runs our contract on a game, as Gymnasium's `check_env` runs theirs. Raises `ContractError` if it is broken.
 
-    The rules are `gymnasium`, `words`, `masks`, `commands`, `endings`, `seeds`, `splits`, `copies`, `neighbours`,
-    `idle`, `oracle`, `batch` and `engines`. Those about what the game does not declare are left out.
+    The rules are `gymnasium`, `words`, `masks`, `commands`, `endings`, `seeds`, `splits`, `copies`, `states`,
+    `neighbours`, `idle`, `oracle`, `batch` and `engines`. Those about what the game does not declare are left out.
 
     :param id: A registered subclass of `TextGameEnv`, also as `module:Id`.
     :param episodes: How many games of each split are played for each rule.
@@ -61,7 +62,8 @@ def check_game(
         raise ContractError(f"{id} breaks the contract of tw-envs.{lines}")
 
 
-_RULES = "gymnasium words masks commands endings seeds splits copies neighbours idle oracle batch engines".split()
+_RULES = "gymnasium words masks commands endings seeds splits copies states neighbours idle oracle batch".split()
+_RULES += ["engines"]
 
 
 class _Contract:
@@ -158,6 +160,23 @@ class _Contract:
                     if _digest(_play_on(env, game)) != _digest(_play_on(twin, game)):
                         yield f"A {name} does not go on as the original does {where}."
 
+    def states(self) -> Iterator[str]:
+        with closing(self._make()) as env, closing(self._make()) as other:
+            for game in self._games(env):
+                env.reset(seed=game, options={"game": game})
+                _digest(_play_on(env, game, 3, env.has_oracle / 2))
+                state = env.get_state()
+                expected = _digest(_play_on(env, game, _AFTER_A_STATE, env.has_oracle / 2))
+                try:
+                    stored = _repickled(state)
+                except (pickle.PickleError, AttributeError, TypeError) as error:
+                    yield f"A state has no pickle ({error})."
+                    return
+                for player, saved in ((env, state), (other, stored), (other, state)):
+                    player.set_state(saved)
+                    if _digest(_play_on(player, game, _AFTER_A_STATE, env.has_oracle / 2)) != expected:
+                        yield f"A restored state does not go on as the original did in game {game}."
+
     def neighbours(self) -> Iterator[str]:
         with closing(self._make()) as env, closing(self._make()) as neighbour:
             for game in self._games(env):
@@ -231,8 +250,8 @@ class _Contract:
 _SPACES = ("observation_space", "action_space")
 
 
-def _repickled(env: TextGameEnv) -> Any:
-    return pickle.loads(pickle.dumps(env))
+def _repickled(original: object) -> Any:
+    return pickle.loads(pickle.dumps(original))
 
 
 def _play(env: TextGameEnv, game: int, seed: int | None = None, oracle_share: float = 0) -> Iterator[tuple[Any, ...]]:

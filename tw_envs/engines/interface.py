@@ -1,7 +1,7 @@
 """What an engine takes and gives."""
 
 from abc import ABC, abstractmethod
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from ..text.vocabulary import Packed, Vocabulary
 from ..world.description import World
@@ -44,6 +44,14 @@ class Engine(ABC):
     @abstractmethod
     def inventory(self) -> Packed:
         """What the command `inventory` would answer."""
+
+    @abstractmethod
+    def save(self) -> Any:
+        """The game as it now stands, which later play leaves untouched."""
+
+    @abstractmethod
+    def restore(self, saved: Any) -> None:
+        """Go on from what any engine of this kind `saved`, and leave that untouched."""
 
     def close(self) -> None:  # noqa: B027 - only an engine with a file open has work to do
         pass

@@ -1,13 +1,14 @@
 """Scores any agent that has SB3's `predict` on each game of a split."""
 
 from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 from tqdm import tqdm
 
 from ..common.checks import check_value
 from ..core.base_env import Info, game_in
-from ..core.spaces import vocabulary_of
+from ..core.spaces import ChoiceSpace, TextSpace, vocabulary_of
 from ..registry import Wrappers, game_info
 from ..wrappers.actions import outer_action
 from .tour import Agent, Pool, Tour
@@ -32,16 +33,15 @@ def evaluate(
     :param split: `train`, `valid` or `test`. A game without splits plays the games that it has.
     :param n_envs: How many games are played at a time.
     :param seed: Seeds the games and the agent's draws. The global generators are left as they were.
-    :param deterministic: Whether to play greedily. None reads `agent.deterministic`, and samples if there is none.
+    :param deterministic: Whether to play greedily. None reads `agent.deterministic`. Without that, an agent that
+        explores by an `exploration_rate`, as stock DQN does, is greedy, and any other samples.
     :param progress_bar: Whether to show one.
     :param wrappers: Gymnasium wrappers, or any functions from an env to an env, the innermost first.
     :param arguments: The game's arguments. `games` sets how many are played, up to a million.
     :return: A row for each game, in order: `game`, `is_success`, `steps`, `return`, `deterministic`, and the rest of
         the last `info`, such as `score` and `max_score`.
     """
-    if deterministic is None:
-        deterministic = bool(getattr(agent, "deterministic", False))
-    greedy: bool = check_value("deterministic", deterministic, bool)
+    greedy = plays_greedily(agent, deterministic)
     pool, rows = Pool(id, split, wrappers, arguments_for(agent, id, arguments)), []
     with (
         Tour(agent, pool, n_envs, seed) as tour,
@@ -96,14 +96,41 @@ def imitation_scores(
     return {"accuracy": accuracy, "action_precision": precision}
 
 
-def arguments_for(agent: object, env_id: str, arguments: Mapping[str, object]) -> Info:
-    """A game's arguments for one agent: a game that takes a vocabulary gets the agent's, unless another is given.
+def split_played(id: str, split: str = "test", **arguments: object) -> str:
+    """What to call the games that are scored when `split` is asked for. It is `train` if the game holds none out.
 
-    :param agent: A model, whose `observation_space` tells the vocabulary that it learned.
+    :param id: Any registered id with our spaces, also as `module:Id`.
+    :param split: `train`, `valid` or `test`.
+    :param arguments: The game's arguments.
+    """
+    pool = Pool(id, split, (), arguments)
+    pool.example.close()
+    return pool.split
+
+
+def arguments_for(agent: object, env_id: str, arguments: Mapping[str, object]) -> Info:
+    """A game's arguments for one agent: its vocabulary and sizes, where the game takes them and they are not given.
+
+    :param agent: A model, whose spaces tell the vocabulary and the sizes that it learned with.
     :param env_id: Any registered id with our spaces.
     :param arguments: The game's other arguments.
     """
-    learned = vocabulary_of(getattr(agent, "observation_space", None))
-    if learned is not None and game_info(env_id, **arguments).takes_vocabulary:
-        return {"vocabulary": learned, **arguments}
-    return dict(arguments)
+    parts: Any = getattr(agent, "observation_space", None)
+    if (vocabulary := vocabulary_of(parts)) is None:
+        return dict(arguments)
+    learned: Info = {"vocabulary": vocabulary}
+    for name in ("text", "goal"):
+        if isinstance(part := parts.spaces.get(name), TextSpace):
+            learned[f"{name}_length"] = part.shape[0]
+    if isinstance(actions := getattr(agent, "action_space", None), ChoiceSpace):
+        learned["command_length"] = actions.command_length
+        learned["max_commands"] = int(actions.n) - 1  # one place always stays empty
+    taken = game_info(env_id, **arguments).parameters
+    return {name: value for name, value in learned.items() if name in taken} | dict(arguments)
+
+
+def plays_greedily(agent: object, deterministic: bool | None) -> bool:
+    if deterministic is None:
+        return bool(getattr(agent, "deterministic", hasattr(agent, "exploration_rate")))
+    greedy: bool = check_value("deterministic", deterministic, bool)
+    return greedy

@@ -6,6 +6,7 @@ import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from copy import deepcopy
+from functools import cached_property
 from typing import Any, Protocol
 
 import gymnasium as gym
@@ -29,21 +30,26 @@ class Agent(Protocol):
 
 
 class Pool:
-    """The games to play, and how to make their env. A game with no argument `games` plays its first ones."""
+    """The games to play, and how to make their env. A game with no argument `games` plays its first ones.
+
+    `split` tells which games these really are: "train" where the game holds none out for the split that was asked for.
+    """
 
     def __init__(self, env_id: str, split: str, wrappers: Wrappers | None, arguments: Info) -> None:
-        arguments, first = dict(arguments), None
-        if "games" not in game_info(env_id, **arguments).parameters:
-            first = arguments.pop("games", None)
+        arguments, self._first, info = dict(arguments), None, game_info(env_id, **arguments)
+        if "games" not in info.parameters:
+            self._first = arguments.pop("games", None)
         self.make_env = wrapped_env_maker(env_id, wrappers, split=split, **arguments)
         self.example = self.make_env()
-        game = self.example.unwrapped
-        self.games: Sequence[int]
+        self.split: str = getattr(self.example.unwrapped, "split", split) if info.splits else "train"
+
+    @cached_property
+    def games(self) -> Sequence[int]:
+        game, first = self.example.unwrapped, self._first
         if isinstance(game, TextGameEnv) and first is None:
-            self.games = game.every_game()
-        else:
-            most = min(game.games, MOST_GAMES) if isinstance(game, TextGameEnv) else MOST_GAMES
-            self.games = range(whole_number("games", EPISODES_WITHOUT_POOL if first is None else first, 1, most))
+            return game.every_game()
+        most = min(game.games, MOST_GAMES) if isinstance(game, TextGameEnv) else MOST_GAMES
+        return range(whole_number("games", EPISODES_WITHOUT_POOL if first is None else first, 1, most))
 
     def options(self, game: int) -> Info | None:
         """An env that only borrows our spaces has no pool, and its seed alone picks the game."""
@@ -64,7 +70,7 @@ class Tour(ExitStack):
         size = min(whole_number("n_envs", n_envs, 1), len(pool.games))
         self.batch = self.enter_context(closing(batch_of(pool.make_env, size, games_recur=False)))
         self.idle, self._starts = np.zeros(size, np.bool_), np.ones(size, np.bool_)
-        self._games, self._steps, self._returns = [0] * size, np.zeros(size, np.int64), np.zeros(size)
+        self.games, self._steps, self._returns = [0] * size, np.zeros(size, np.int64), np.zeros(size)
         self.enter_context(seeded(agent, self._seed))
 
     def start_games(self) -> bool:
@@ -74,7 +80,7 @@ class Tour(ExitStack):
             self.idle[index] = game is None
             if game is not None:
                 self.batch.start([index], self._pool.options(game), [seed_of_game(self._seed, game)])
-                self._games[index], self._steps[index], self._returns[index] = game, 0, 0
+                self.games[index], self._steps[index], self._returns[index] = game, 0, 0
         return not self.idle.all()
 
     def ask(self, deterministic: bool) -> NDArray[Any]:
@@ -97,7 +103,7 @@ class Tour(ExitStack):
         ended = np.flatnonzero(self._starts).tolist()
         return [
             {"is_success": False, **info}
-            | {"game": self._games[index], "steps": int(self._steps[index]), "return": float(self._returns[index])}
+            | {"game": self.games[index], "steps": int(self._steps[index]), "return": float(self._returns[index])}
             for index, info in zip(ended, self.batch.last_infos(ended), strict=True)
         ]
 

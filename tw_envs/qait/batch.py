@@ -4,6 +4,7 @@ A house has too many states to tabulate. But an exploring player mostly meets re
 """
 
 from collections.abc import Callable
+from itertools import chain
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -46,6 +47,7 @@ class QAitBatch(Batch):
 
         # While most players idle, each env's surroundings are copied here, and hold until they change.
         self._idlers = 0
+        self._is_plain = False  # the refusals that were learned hold only for the arguments that it was made with
         self._copied: set[int] = set()
         self._turns_left = np.zeros(size, np.intp)  # before the last one; at most 0 unless copied
         self._rooms = np.zeros((size, _LONGEST_TEXT + _LONGEST_COMMAND), np.int16)  # as after the longest command
@@ -82,10 +84,26 @@ class QAitBatch(Batch):
             self._drop_copy(index)  # the borrower may change anything
         return env
 
+    def ask(self, method: str) -> Any:
+        if method == "steps_left":
+            return np.array([env.step_limit - env.steps for env in self.envs]) - self._spared
+        if method == "progress":  # a turn that could change it is never spared
+            rows = chain.from_iterable([env.progress() for env in self.envs])
+            return np.fromiter(rows, np.float64).reshape(self.size, -1)
+        return super().ask(method)
+
     def close(self) -> None:
         for index in range(self.size):
             self.env(index)
         super().close()
+
+    def _apply_arguments(self, indices: list[int]) -> bool:
+        changed = super()._apply_arguments(indices)
+        if changed:
+            for index in self._indices - set(indices):
+                self.env(index)
+            self._is_plain = True
+        return changed
 
     def _start_games(self, indices: list[int], games: list[int]) -> None:
         for index in indices:
@@ -93,7 +111,7 @@ class QAitBatch(Batch):
         super()._start_games(indices, games)
 
     def _advance(self, actions: NDArray[Any], resting: Flags | None) -> Transitions:
-        if self._idlers >= _IDLE_SHARE * self.size:
+        if self._idlers >= _IDLE_SHARE * self.size and not self._is_plain:
             self._copy_surroundings()
         elif not self._copied:
             transitions = super()._advance(actions, resting)

@@ -1,7 +1,7 @@
 """`TW/QAit-v0`."""
 
 from collections.abc import Callable, Iterator
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from ..common.checks import Among, Count, NonNegative, UsageError, checked
 from ..common.dice import Dice
@@ -22,6 +22,7 @@ from .oracle import NoEvidenceError, Oracle
 from .questions import ANSWERS, QUESTIONS, VARIANTS, is_false_no, possible_answers
 from .scoring import OriginalScore, Progress, StrictScore
 
+LEAK_FLOORS = {"fixed": 0.988, "random": 0.983}  # what `tw-envs qait-leaks --variant original` reads for attributes
 _REPEAT = "hello"  # the original's stand-in for feedback that repeats the room
 
 
@@ -83,6 +84,8 @@ class QAitEnv(WorldEnv):
         self._masks = MaskMaker(self._verbs, self._answers)
         self.mask = self._masks.always
         self._repeat = self.vocabulary.pack(_REPEAT)
+        self._known = ("", "")  # in the sealed variant: an inventory, and the names that are known of it
+        self.leak_floor = LEAK_FLOORS[map] if (question, variant) == ("attribute", "original") else None
 
     def fast_batch(self, make_env: Callable[[], Self], size: int) -> Batch:
         """A batch of `size` envs like this one that answers idle commands in arrays, if it is large enough to gain."""
@@ -108,10 +111,10 @@ class QAitEnv(WorldEnv):
         self._score = OriginalScore(engine, self.asked) if self.variant == "original" else self._strict_score
         self._situations = {(engine.description, engine.inventory())}
         self._given, self._information = "nothing", 0.0
-        self._masks.enter(None if self.variant == "sealed" else world)
+        self._enter_masks()
         if self.variant == "sealed":
             self._unseen = frozenset([thing for thing, place in enumerate(world.places) if place == INVENTORY])
-            self._known = ("", "")  # an inventory, and the names that are known of it
+            self._known = ("", "")
         self._show(RESTART, engine.description)
 
     def take_turn(self, action: list[int]) -> tuple[float, bool]:
@@ -136,6 +139,23 @@ class QAitEnv(WorldEnv):
         known = len(self._situations)
         self._situations.add((engine.description, engine.inventory()))
         return self.bonus * (len(self._situations) - known), False
+
+    def save_play(self) -> Any:
+        original = None if self._score is self._strict_score else self._score.copy(None)
+        shown = self.goal, self.text, self.mask, self._masks.of_surroundings, self._unseen, self._known
+        question = self.asked, self._twin, self._given, self._information
+        return self.engine.save(), self._strict_score.copy(None), original, self._situations.copy(), shown, question
+
+    def restore_play(self, saved: Any) -> None:
+        engine, strict, original, situations, shown, question = saved
+        world = getattr(self.engine, "world", None)
+        self.engine.restore(engine)
+        if self.engine.world is not world:
+            self._enter_masks()
+        self.goal, self.text, self.mask, self._masks.of_surroundings, self._unseen, self._known = shown
+        self.asked, self._twin, self._given, self._information = question
+        self._strict_score, self._situations = strict.copy(self.engine), situations.copy()
+        self._score = original.copy(self.engine) if original else self._strict_score
 
     def mask_of_surroundings(self) -> bytes:
         """For batches: the mask without the words of the feedback."""
@@ -210,6 +230,9 @@ class QAitEnv(WorldEnv):
             while move := self._oracle().approach(thing):
                 yield move
             yield Command("examine", tuple(self.asked.name.split()))
+
+    def _enter_masks(self) -> None:
+        self._masks.enter(None if self.variant == "sealed" else self.engine.world)
 
     def _oracle(self) -> Oracle:
         expert = sealed.SealedOracle if self._twin else Oracle

@@ -1,6 +1,6 @@
 """The sufficient-information score: has the player seen enough to answer?"""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple, Self
 
 from ..engines.interface import Command, Engine
 from ..text.vocabulary import Packed
@@ -53,11 +53,19 @@ class StrictScore:
         self.note(RESTART, "")
         self._unsearched_at_start = len(self.unsearched)
 
+    def copy(self, engine: Any) -> Self:
+        """This score as it stands, following another `engine`, or None while it is only kept."""
+        score = object.__new__(type(self))
+        score.__dict__ = self.__dict__.copy()
+        score._engine, score._verbs_tried, score.unsearched = engine, self._verbs_tried.copy(), self.unsearched.copy()
+        return score
+
     def note(self, command: Command, feedback: Packed) -> None:
         """Take in a turn that the engine has just played."""
         state, thing = self._engine.state, self.question.thing
         self._steps += 1
         self._feedback = feedback
+        self._progress: Progress | None = None  # kept until the next note
         if command.verb in _SEARCHING:
             floor = floor_of(state.room)
             self.unsearched.discard(floor)
@@ -103,8 +111,10 @@ class StrictScore:
         return float(self.is_settled())
 
     def progress(self) -> Progress:
-        tried = self._verbs_tried
-        return Progress(self.seen, bool(tried), "examine" in tried, self.is_settled(), self.coverage())
+        if self._progress is None:
+            tried = self._verbs_tried
+            self._progress = Progress(self.seen, bool(tried), "examine" in tried, self.is_settled(), self.coverage())
+        return self._progress
 
     def _sees(self, thing: int) -> bool:
         return self._name in self._feedback or self._is_described(thing)

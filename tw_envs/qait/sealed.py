@@ -5,7 +5,7 @@ Each question has two worlds that differ in one attribute of one thing. The play
 
 from collections.abc import Collection
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Any, NamedTuple, Self
 
 from ..common.dice import Dice
 from ..engines.interface import Command, Engine
@@ -113,10 +113,20 @@ class SealedScore(StrictScore):
 
     def __init__(self, engine: Engine, question: Question, twin: QAitWorld) -> None:
         assert question.thing is not None
-        self._twin = _TwinEngine(engine.vocabulary)
+        self._twin: Any = _TwinEngine(engine.vocabulary)  # in a score that is only kept, what that saved
         self._twin.thing = question.thing
         self._twin.start(twin)
         super().__init__(engine, question)
+
+    def copy(self, engine: Any) -> Self:
+        score = super().copy(engine)
+        if engine is None:
+            score._twin = self._twin.save()
+        else:
+            score._twin = _TwinEngine(engine.vocabulary)
+            score._twin.thing = self.question.thing
+            score._twin.restore(self._twin)
+        return score
 
     def _has_evidence(self, thing: int, command: Command) -> bool:
         if not self._steps:

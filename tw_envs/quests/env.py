@@ -72,6 +72,13 @@ class QuestEnv(WorldEnv):
         won = moves.is_achieved(self._last, self.engine.state)
         return won + self.bonus * (had_stayed and len(self.engine.trail) > 1), won
 
+    def save_play(self) -> Any:
+        return self.engine.save(), self.goal, self.text, self.mask, self._names, self._last, self._moves
+
+    def restore_play(self, saved: Any) -> None:
+        engine, self.goal, self.text, self.mask, self._names, self._last, self._moves = saved
+        self.engine.restore(engine)
+
     @abstractmethod
     def command_of(self, action: list[int]) -> str: ...
 
@@ -146,6 +153,17 @@ class QuestChoiceEnv(ChoiceEnv, QuestEnv):
                 command for command, move in self._moves.items() if moves.is_admissible(move, self.engine.state)
             ]
         self.offer(commands, [self.vocabulary.phrase(command) for command in commands])
+
+    def save_play(self) -> Any:
+        draws = self.np_random.bit_generator.state if self._drawn_from else None
+        return super().save_play(), self.commands[:], self.candidates, draws
+
+    def restore_play(self, saved: Any) -> None:
+        quest, commands, self.candidates, draws = saved
+        super().restore_play(quest)
+        self.commands = commands[:]
+        if draws:
+            self.np_random.bit_generator.state = draws
 
     def command_of(self, action: list[int]) -> str:
         return self.command_from(action[0])

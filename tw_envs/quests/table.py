@@ -35,11 +35,13 @@ class QuestTable(TabulatedBatch):
         self._forget_texts()
 
     def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name not in ("_texts", "_rows")}
+        return {name: value for name, value in vars(self).items() if name not in ("_texts", "_rows", "_worlds")}
 
     def __setstate__(self, attributes: dict[str, Any]) -> None:
-        vars(self).update(attributes)
+        vars(self).update(attributes, _worlds={})
         self._forget_texts()
+        for game in set(self._games.tolist()):
+            self._learn_game(game)
 
     @abstractmethod
     def _learn_commands(self, decor: int, names: tuple[str, ...]) -> None: ...

@@ -5,13 +5,16 @@ import json
 import os
 import warnings
 from collections.abc import Iterable, Mapping
+from functools import reduce
 from importlib import resources
+from itertools import groupby
 from pathlib import Path
 from typing import Self, SupportsInt
 
 from ..common.checks import GameWarning, UsageError, one_of, refusal, whole_number
 from ..common.files import write_atomically
-from .tokenizer import PAD, SEPARATOR, UNKNOWN, prose, tokenize
+from .tokenizer import PAD, SEPARATOR, UNKNOWN, closed_up, prose, tokenize
+from .written import Piece, Written, pieces_of
 
 # One character for each token, whose code point is the token's id. Joining, searching and hashing
 # then run at the speed of `str`, and UTF-16 turns a text into int16 ids in one call.
@@ -31,6 +34,7 @@ class Vocabulary:
 
     pad_id, unknown_id, separator_id = 0, 1, 2
     warns = True  # of unknown words; a game that shows none of the engine's replies may clear it
+    keeps_wording = True  # the built-in games clear it, and join bare tokens at full speed
 
     def __init__(self, words: Iterable[str], groups: Mapping[str, Iterable[str]] | None = None) -> None:
         if isinstance(words, str):
@@ -53,7 +57,9 @@ class Vocabulary:
     @classmethod
     def of_package(cls, package: str, groups: Mapping[str, Iterable[str]]) -> Self:
         """The frozen vocabulary that a built-in game keeps beside its code."""
-        return cls(resources.files(package).joinpath("vocabulary.txt").read_text("utf-8").split(), groups)
+        frozen = cls(resources.files(package).joinpath("vocabulary.txt").read_text("utf-8").split(), groups)
+        frozen.keeps_wording = False
+        return frozen
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Self:
@@ -69,6 +75,12 @@ class Vocabulary:
         """Write the words and groups to `path` as JSON."""
         groups = {name: [self.words[token] for token in tokens] for name, tokens in self.groups.items()}
         write_atomically(Path(path), json.dumps({"format": FORMAT, "words": self.words, "groups": groups}).encode())
+
+    def __deepcopy__(self, memo: object) -> Self:
+        return self
+
+    def __getstate__(self) -> dict[str, object]:
+        return {**vars(self), "_templates": {}}
 
     def __len__(self) -> int:
         return len(self.words)
@@ -102,11 +114,33 @@ class Vocabulary:
         ):
             problem = f"The game's vocabulary lacks words, which are read as <unk>: {', '.join(sorted(lacking))}."
             warnings.warn(f"{problem} Add them to it.", GameWarning, stacklevel=2)
-        return packed
+        return Written.of([(packed, text)]) if self.keeps_wording else packed
 
     def unpack(self, packed: Packed) -> str:
-        """A packed text as prose."""
-        return prose(self.decode(map(ord, packed)))
+        """A packed text as it was written, or else as prose that is made from its tokens."""
+        return self._read(pieces_of(packed))
+
+    def unpack_parts(self, packed: Packed) -> list[str]:
+        """The same for each of the up to three parts that separators divide a text into."""
+        parts: list[list[Piece]] = [[]]
+        for tokens, text in pieces_of(packed):
+            pieces = tokens.split(chr(self.separator_id), 3 - len(parts))
+            texts = [None] * len(pieces) if text is None else text.split(SEPARATOR, 3 - len(parts))
+            first, *others = zip(pieces, texts, strict=True)
+            parts[-1].append(first)
+            parts += [[piece] for piece in others]
+        return list(map(self._read, parts))
+
+    def _read(self, pieces: Iterable[Piece]) -> str:
+        read = ""
+        for is_bare, run in groupby(pieces, lambda piece: piece[1] is None):
+            if is_bare:
+                goes_on = bool(read) and not read.rstrip("\"')").endswith((".", "!", "?"))
+                texts = [prose(self.decode(map(ord, "".join([tokens for tokens, _ in run]))), goes_on)]
+            else:
+                texts = [str(text).strip() for _, text in run]
+            read = reduce(closed_up, texts, read)
+        return read
 
     def phrase(self, template: str, *fillers: Packed) -> Packed:
         """Pack one of the program's own sentences, with a filler for each `{}`. It is tokenized once."""

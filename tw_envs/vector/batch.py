@@ -10,7 +10,7 @@ from gymnasium.utils.seeding import np_random
 from numpy.typing import ArrayLike, NDArray
 
 from ..core.base_env import Info, Observation, TextGameEnv, padded_rows
-from .protocol import Flags, Transitions, checked_actions, checked_size, seeds_by_env
+from .protocol import Flags, Transitions, checked_actions, checked_size, options_by_env, seeds_by_env
 
 
 class Batch:
@@ -29,15 +29,20 @@ class Batch:
         self.envs = [make_env() for _ in range(size)]
         self.observation_space: gym.Space[Any] = self.envs[0].observation_space
         self.action_space: gym.Space[Any] = self.envs[0].action_space
+        self._seeds: dict[int, int] = {}
 
     def seed(self, seeds: Iterable[int | None]) -> None:
-        self._seed(seeds_by_env(seeds, self.size).items())
+        self._seeds |= seeds_by_env(seeds, self.size)
 
     def start(self, indices: list[int], options: Info | None = None, seeds: Sequence[int] | None = None) -> list[int]:
-        requested = self.envs[0].requested_game(options)
+        self._apply_arguments(indices)
+        envs, wanted = [self.envs[index] for index in indices], options_by_env(options, len(indices))
+        requested = [env.requested_game(each) if each else None for env, each in zip(envs, wanted, strict=True)]
         if seeds is not None:
-            self._seed(zip(indices, seeds, strict=True))
-        games = [self.envs[index].draw_game() if requested is None else requested for index in indices]
+            self._seeds.update(zip(indices, seeds, strict=True))
+        for index in self._seeds.keys() & indices if self._seeds else ():
+            self.envs[index].np_random, self.envs[index]._np_random_seed = np_random(self._seeds.pop(index))
+        games = [env.draw_game() if game is None else game for env, game in zip(envs, requested, strict=True)]
         self._start_games(indices, games)
         return games
 
@@ -72,13 +77,17 @@ class Batch:
     def env(self, index: int) -> TextGameEnv:
         return self.envs[index]
 
+    def ask(self, method: str) -> Any:
+        if method == "action_masks":
+            return self.observe()["action_mask"] != 0
+        return [getattr(self.env(index), method)() for index in range(self.size)]
+
     def close(self) -> None:
         for env in self.envs:
             env.close()
 
-    def _seed(self, seeds: Iterable[tuple[int, int]]) -> None:
-        for index, seed in seeds:
-            self.envs[index].np_random, self.envs[index]._np_random_seed = np_random(seed)
+    def _apply_arguments(self, indices: list[int]) -> bool:
+        return bool([index for index in indices if self.envs[index].apply_arguments()])
 
     def _start_games(self, indices: list[int], games: list[int]) -> None:
         for index, game in zip(indices, games, strict=True):

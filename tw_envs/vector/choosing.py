@@ -3,18 +3,19 @@
 from collections.abc import Callable
 from typing import Any
 
-from ..core.base_env import AnyEnv, TextGameEnv
+from ..core.base_env import AnyEnv, TextGameEnv, is_built_in
 from .batch import Batch
-from .protocol import BatchProtocol, checked_size
+from .protocol import BatchProtocol, check_memory, checked_size
 from .wrapped import WrappedBatch
 
-_OUR_PACKAGE = __name__.partition(".")[0] + "."
+_SKIPPED_BY_BATCHES = ("reset", "step", "observation", "action_masks")
 
 
 def batch_of(make_env: Callable[[], AnyEnv], size: int, games_recur: bool = True) -> BatchProtocol:
     """`make_env` must make the same env on every call. A game's fast batch pays only where `games_recur`."""
     size, spare = checked_size(size), [make_env()]
     first = spare[0]
+    check_memory(size, first.observation_space)
 
     def make_twin() -> Any:
         env = spare.pop() if spare else make_env()
@@ -24,7 +25,7 @@ def batch_of(make_env: Callable[[], AnyEnv], size: int, games_recur: bool = True
 
     if not _is_plain(first):
         return WrappedBatch(make_twin, size)
-    if games_recur and declares_fast_batch(type(first)):
+    if games_recur and declares_fast_batch(type(first)) and not _replaced_methods(first):
         fast: BatchProtocol = first.fast_batch(make_twin, size)  # type: ignore[attr-defined]
         return fast
     return Batch(make_twin, size)
@@ -36,8 +37,17 @@ def declares_fast_batch(game: type) -> bool:
 
 
 def _is_plain(env: AnyEnv) -> bool:
-    """Whether nothing is lost by going round the env's `reset`, `step` and `observation`."""
-    if not isinstance(env, TextGameEnv) or env.render_mode == "human":
+    """Whether nothing is lost by going round the methods that a batch does not call."""
+    if (
+        not isinstance(env, TextGameEnv)
+        or env.render_mode == "human"
+        or _replaced_methods(env) & {*_SKIPPED_BY_BATCHES}
+    ):
         return False
-    methods = (env.reset, env.step, env.observation)
-    return all(getattr(method, "__module__", "").startswith(_OUR_PACKAGE) for method in methods)
+    owners = [next(base for base in type(env).__mro__ if name in vars(base)) for name in _SKIPPED_BY_BATCHES]
+    return all(map(is_built_in, [*owners, *(getattr(env, name) for name in _SKIPPED_BY_BATCHES)]))
+
+
+def _replaced_methods(env: AnyEnv) -> set[str]:
+    """Those that were assigned to this one env."""
+    return {name for name in vars(env) if callable(getattr(type(env), name, None))}

@@ -1,5 +1,6 @@
 """What steps many games at once. Vector envs and evaluation are thin layers over this."""
 
+import math
 from collections.abc import Iterable, Sequence
 from typing import Any, Protocol, runtime_checkable
 
@@ -7,10 +8,11 @@ import gymnasium as gym
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from ..common.checks import UsageError, refusal, whole_number
+from ..common.checks import UsageError, plain, refusal, whole_number
 from ..core.base_env import AnyEnv, Info, Observation
 
 MOST_ENVS = 65_536
+MOST_BYTES = 2**28  # of one step's observations; the spaces and the copies take several times as much
 
 Flags = NDArray[np.bool_]
 Transitions = tuple[NDArray[np.float64], Flags, Flags]  # rewards, terminations and truncations
@@ -33,7 +35,10 @@ class BatchProtocol(Protocol):
         """Give each env the seed for its next start, or None to leave it."""
 
     def start(self, indices: list[int], options: Info | None = None, seeds: Sequence[int] | None = None) -> list[int]:
-        """Reset the envs at `indices`, with `options` and each with one of `seeds`, and tell their games."""
+        """Reset the envs at `indices`, with `options` and each with one of `seeds`, and tell their games.
+
+        The option `game` is one for them all, or a list with one for each index.
+        """
 
     def step(self, actions: ArrayLike, resting: Flags | None = None) -> Transitions:
         """Play a row of `actions` in each env. One that is `resting` ignores its action, and must start next."""
@@ -50,11 +55,40 @@ class BatchProtocol(Protocol):
     def env(self, index: int) -> AnyEnv:
         """The env at `index`, as it stands. What is done to it before the next start or step holds for the batch."""
 
+    def ask(self, method: str) -> Any:
+        """A row for each env, with what its `method` gives, which takes no arguments and changes nothing.
+
+        A fast batch answers `action_masks`, `steps_left` and QAit's `progress` as arrays, and keeps its speed.
+        """
+
     def close(self) -> None: ...
 
 
 def checked_size(size: int) -> int:
     return whole_number("the number of envs", size, 1, MOST_ENVS)
+
+
+def check_memory(size: int, space: gym.Space[Any]) -> None:
+    parts = space.values() if isinstance(space, gym.spaces.Dict) else [space]
+    each = sum(math.prod(part.shape) * part.dtype.itemsize for part in parts if part.shape and part.dtype)
+    if size * each > MOST_BYTES:
+        raise UsageError(
+            f"{size:,} envs would make {size * each >> 20:,} MB of observations at each step, and the limit is "
+            f"{MOST_BYTES >> 20} MB: take at most {MOST_BYTES // each:,} envs, or give the game smaller sizes."
+        )
+
+
+def names_a_game_for_each(options: Info | None) -> bool:
+    game = options.get("game") if isinstance(options, dict) else None
+    return isinstance(game, list | tuple | range) or getattr(game, "ndim", 0) > 0
+
+
+def options_by_env(options: Info | None, size: int) -> list[Info | None]:
+    if not (options and names_a_game_for_each(options)):
+        return [options or None] * size
+    if len(options["game"]) != size:
+        raise refusal("game", options["game"], f"give one number, or one for each of the {size} envs")
+    return [options | {"game": game} for game in plain(np.asarray(options["game"], object).tolist())]
 
 
 def seeds_by_env(seeds: Iterable[int | None], size: int) -> dict[int, int]:

@@ -75,6 +75,11 @@ class TabulatedBatch(Batch, ABC):
             self._lent[index] = dict(vars(env))
         return env
 
+    def ask(self, method: str) -> Any:
+        if method == "steps_left" and not self._has_gone_plain():
+            return self._limit - self._steps
+        return super().ask(method)
+
     def close(self) -> None:
         super().close()
         self._stopped[:] = True
@@ -99,6 +104,9 @@ class TabulatedBatch(Batch, ABC):
         then = self._lent[index]
         now = vars(self.envs[index]).items()
         return any(name not in _NOT_TABULATED and then.get(name, then) is not value for name, value in now)
+
+    def _apply_arguments(self, indices: list[int]) -> bool:
+        return self._has_gone_plain() and super()._apply_arguments(indices)
 
     def _start_games(self, indices: list[int], games: list[int]) -> None:
         if self._has_gone_plain():

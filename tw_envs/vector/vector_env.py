@@ -1,6 +1,6 @@
 """Batched stepping as a Gymnasium vector env: what `gym.make_vec` returns."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from ..common.checks import one_of, refusal, whole_number
 from ..core.base_env import Info, Observation
 from ..core.spaces import vocabulary_of
-from .protocol import BatchProtocol, Flags
+from .protocol import BatchProtocol, Flags, names_a_game_for_each, options_by_env
 
 
 class BatchVectorEnv(VectorEnv[Observation, NDArray[Any], NDArray[Any]]):
@@ -39,20 +39,32 @@ class BatchVectorEnv(VectorEnv[Observation, NDArray[Any], NDArray[Any]]):
     def reset(
         self, *, seed: int | Sequence[int | None] | None = None, options: Info | None = None
     ) -> tuple[Observation, Info]:
-        """Reset every env, or those that `options["reset_mask"]` marks. Env i gets `seed + i`, or its own of a list."""
+        """Reset every env, or those that `options["reset_mask"]` marks. Env i gets `seed + i`, or its own of a list.
+
+        `options["game"]` may list a game for each env. Each then starts as a single env does with that game and
+        `seed`, so envs with one game form a group with one start. Without a seed, one is drawn for each group.
+        """
         options = dict(options or {})
         chosen = options.pop("reset_mask", np.ones(self.num_envs, np.bool_))
         if not (isinstance(chosen, np.ndarray) and (chosen.dtype, chosen.shape) == (np.bool_, (self.num_envs,))):
             raise refusal("reset_mask", chosen, f"give an array of {self.num_envs} booleans")
-        if seed is not None:
-            if not np.iterable(seed):
-                seed = whole_number("seed", seed, 0)
-                super().reset(seed=seed)
-            seeds = range(seed, seed + self.num_envs) if isinstance(seed, int) else seed
-            left_alone = set(np.flatnonzero(~chosen).tolist())
-            self.batch.seed(None if index in left_alone else each for index, each in enumerate(seeds))
+        if seed is not None and not np.iterable(seed):
+            seed = whole_number("seed", seed, 0)
+            super().reset(seed=seed)
+        indices: list[int] = np.flatnonzero(chosen).tolist()
+        forms_groups = names_a_game_for_each(options) and not np.iterable(seed)
+        if names_a_game_for_each(options):
+            games = [whole_number("game", (each or {})["game"], 0) for each in options_by_env(options, self.num_envs)]
+            options["game"] = [games[index] for index in indices]
+        if forms_groups:
+            drawn = dict(zip(games, self._draw_seeds(), strict=True))
+            self._seed([drawn[game] if seed is None else seed for game in games], chosen)
+        elif seed is not None:
+            self._seed(range(seed, seed + self.num_envs) if isinstance(seed, int) else seed, chosen)
         infos: Info = {}
-        self._start(np.flatnonzero(chosen).tolist(), infos, options)
+        self._start(indices, infos, options)
+        if forms_groups:  # or a group would go on drawing the same games
+            self._seed(self._draw_seeds(), chosen)
         if self._ended is not None:
             self._ended = self._ended & ~chosen
         return self.batch.observe(), infos
@@ -86,7 +98,10 @@ class BatchVectorEnv(VectorEnv[Observation, NDArray[Any], NDArray[Any]]):
         return self.call(name)
 
     def set_attr(self, name: str, values: object) -> None:
-        """Set the attribute `name` of each env: to its own of `values` if that is a list or a tuple."""
+        """Set the attribute `name` of each env: to its own of `values` if that is a list or a tuple.
+
+        One of the game's arguments takes effect at each env's next reset, or is refused.
+        """
         each = values if isinstance(values, list | tuple) else [values] * self.num_envs
         if len(each) != self.num_envs:
             raise refusal("values", values, f"give one for each of the {self.num_envs} envs")
@@ -98,6 +113,14 @@ class BatchVectorEnv(VectorEnv[Observation, NDArray[Any], NDArray[Any]]):
 
     def close_extras(self, **kwargs: object) -> None:
         self.batch.close()
+
+    def _draw_seeds(self) -> list[int]:
+        seeds: list[int] = self.np_random.integers(2**63, size=self.num_envs).tolist()
+        return seeds
+
+    def _seed(self, seeds: Iterable[Any], chosen: Flags) -> None:
+        left_alone = set(np.flatnonzero(~chosen).tolist())
+        self.batch.seed(None if index in left_alone else each for index, each in enumerate(seeds))
 
     def _start(self, indices: list[int], infos: Info, options: Info | None = None) -> None:
         if not indices:

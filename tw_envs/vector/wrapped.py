@@ -9,7 +9,7 @@ from gymnasium.vector.utils import concatenate, create_empty_array
 from numpy.typing import ArrayLike
 
 from ..core.base_env import AnyEnv, Info, Observation, TextGameEnv
-from .protocol import Flags, Transitions, checked_actions, checked_size, seeds_by_env
+from .protocol import Flags, Transitions, checked_actions, checked_size, options_by_env, seeds_by_env
 
 
 class WrappedBatch:
@@ -33,8 +33,8 @@ class WrappedBatch:
     def start(self, indices: list[int], options: Info | None = None, seeds: Sequence[int] | None = None) -> list[int]:
         if seeds is not None:
             self._seeds.update(zip(indices, seeds, strict=True))
-        for index in indices:
-            first = self.envs[index].reset(seed=self._seeds.pop(index, None), options=options or None)
+        for index, own in zip(indices, options_by_env(options, len(indices)), strict=True):
+            first = self.envs[index].reset(seed=self._seeds.pop(index, None), options=own)
             self._observations[index], self._first_infos[index] = first
             self._playing[index] = True
         return [getattr(self.envs[index].unwrapped, "game", 0) for index in indices]
@@ -72,6 +72,9 @@ class WrappedBatch:
 
     def env(self, index: int) -> AnyEnv:
         return self.envs[index]
+
+    def ask(self, method: str) -> Any:
+        return [env.get_wrapper_attr(method)() for env in self.envs]
 
     def close(self) -> None:
         for env in self.envs:

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import ClassVar, NamedTuple
+from typing import ClassVar, NamedTuple, Self
 
 from ..common.checks import UsageError
 from ..text.vocabulary import Packed
@@ -126,6 +126,9 @@ class World:
             else:
                 contents[place] = [thing]
         object.__setattr__(self, "contents", contents)
+
+    def __deepcopy__(self, memo: object) -> Self:
+        return self
 
     def wording(self, room: int) -> RoomWording:
         wording = self._wordings.get(room)

@@ -14,10 +14,11 @@ WIDTH, HEIGHT, MARGIN = 832, 400, 28
 _PAPER, _INK, _FAINT, _SEEN, _TRAIL, _DOOR = "#faf8f2", "#222222", "#c9c5b9", "#9ec5e8", "#d9480f", "#7a5230"
 
 
-def draw(world: World, trail: list[int], text: str) -> NDArray[np.uint8]:
+def draw(world: World | None, trail: list[int], text: str) -> NDArray[np.uint8]:
     image = Image.new("RGB", (WIDTH, HEIGHT), _PAPER)
     canvas = ImageDraw.Draw(image)
-    _draw_map(canvas, world, trail)
+    if world is not None:
+        _draw_map(canvas, world, trail)
     _draw_text(canvas, text)
     return np.array(image)
 

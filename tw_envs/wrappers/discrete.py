@@ -73,7 +73,7 @@ class DiscreteActions(gym.Wrapper[Any, ActionLike, Any, ActionLike], gym.utils.R
 
     def action_masks(self) -> NDArray[np.bool_]:
         """The commands on offer, as MaskablePPO wants them."""
-        return self._offered(self._game.action_masks())
+        return self._offered(self.env.get_wrapper_attr("action_masks")())
 
     def action_from(self, command: str) -> np.int64:
         """The number of a `command` such as "go north"."""

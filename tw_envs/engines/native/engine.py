@@ -1,5 +1,7 @@
 """Plays a world in Python: the default engine, and the tuned one."""
 
+from typing import Any
+
 from ...text.vocabulary import Packed
 from ...world.description import DIRECTIONS, World
 from ..interface import Command, Engine
@@ -62,6 +64,18 @@ class NativeEngine(Engine):
         if self._inventory is None:
             self._inventory = self.scene.inventory()
         return self._inventory
+
+    def save(self) -> Any:
+        """The views are shared, not copied: they hold for this state, and a change replaces them."""
+        views = self._views, self._view, self._inventory, self.stood_still
+        return self.world, self.state.copy(), self.scene.contents.copy(), self.trail[:], views
+
+    def restore(self, saved: Any) -> None:
+        world, state, contents, trail, (self._views, self._view, self._inventory, self.stood_still) = saved
+        if getattr(self, "world", None) is not world:
+            self.scene, self.world = Scene(world, self.vocabulary), world
+        self.scene.state = self.state = state.copy()
+        self.scene.contents, self.trail, self.description = contents.copy(), trail[:], self._view.description
 
     def _forget(self) -> None:
         self.scene.changed = False

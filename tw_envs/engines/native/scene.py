@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from functools import cache, lru_cache
+from typing import Any
 
 from ...text.grammar import CONTENTS
 from ...text.vocabulary import Packed, Vocabulary
@@ -15,7 +16,7 @@ class Scene:
         self.things = world.things
         self.state = State.at_start(world)
         self.say = vocabulary.phrase
-        self._listed = _listings(vocabulary)
+        self._listed = _listings_of(vocabulary)
         self.contents = defaultdict(list, world.contents)  # the lists are the world's, so a move replaces them
         self.changed = False  # set by whatever changes a thing
 
@@ -95,8 +96,13 @@ class _Listings(dict[Thing, Packed]):
             self[thing] = listed
         return listed
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _listings_of, (self._vocabulary,)
 
-_listings = lru_cache(maxsize=16)(_Listings)
+
+@lru_cache(maxsize=16)
+def _listings_of(vocabulary: Vocabulary) -> _Listings:
+    return _Listings(vocabulary)
 
 
 @cache

@@ -14,7 +14,7 @@ from .interpreter import TEXTWORLD_LOCK
 
 
 def cache_folder() -> Path:
-    return Path(os.environ.get("TW_ENVS_CACHE") or user_cache_path("tw-envs")) / "games-v1"
+    return Path(os.environ.get("TW_ENVS_CACHE") or user_cache_path("tw-envs")).expanduser() / "games-v1"
 
 
 def compiled_game(identity: str, compile_to: Callable[[Path], None]) -> Path:

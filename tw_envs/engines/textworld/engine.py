@@ -41,13 +41,27 @@ class TextWorldEngine(Engine):
     def inventory(self) -> Packed:
         return self._inventory
 
+    def save(self) -> Any:
+        """An interpreter cannot be copied or pickled, but the game is deterministic: `restore` replays it."""
+        return self.world, tuple(self._history)
+
+    def restore(self, saved: Any) -> None:
+        world, history = saved
+        self.start(world)
+        for command in history:
+            self.play(command)
+
     def close(self) -> None:
         if self._game is not None:
             self._game.close()
             self._game = None
 
+    def _pack(self, text: str) -> Packed:
+        """Bare tokens, as Inform's spacing follows no rule."""
+        return str(self.vocabulary.pack(text))
+
     def _read(self, output: str) -> Packed:
-        pack = self.vocabulary.pack
+        pack = self._pack
         report = _REPORT.match(output)
         if report is None:  # the parser refused, so no turn passed
             return pack(output.partition("\n>")[0])
@@ -58,17 +72,14 @@ class TextWorldEngine(Engine):
             self.trail.append(self.state.room)
         return pack(reply)
 
-    # An interpreter cannot be copied or pickled, but the game is deterministic: a copy replays it.
-    def __getstate__(self) -> tuple[Vocabulary, World | None, list[Command]]:
-        return self.vocabulary, None if self._game is None else self.world, self._history
+    def __getstate__(self) -> tuple[Vocabulary, Any]:
+        return self.vocabulary, None if self._game is None else self.save()
 
-    def __setstate__(self, saved: tuple[Vocabulary, World | None, list[Command]]) -> None:
-        vocabulary, world, history = saved
+    def __setstate__(self, state: tuple[Vocabulary, Any]) -> None:
+        vocabulary, saved = state
         TextWorldEngine.__init__(self, vocabulary)
-        if world is not None:
-            self.start(world)
-            for command in history:
-                self.play(command)
+        if saved is not None:
+            self.restore(saved)
 
 
 def _read_state(numbers: list[int]) -> State:
