@@ -5,7 +5,7 @@ import json
 import os
 import warnings
 from collections.abc import Iterable, Mapping
-from functools import reduce
+from functools import lru_cache, reduce
 from importlib import resources
 from itertools import groupby
 from pathlib import Path
@@ -14,7 +14,7 @@ from typing import Self, SupportsInt
 from ..common.checks import GameWarning, UsageError, one_of, refusal, whole_number
 from ..common.files import write_atomically
 from .tokenizer import PAD, SEPARATOR, UNKNOWN, closed_up, prose, tokenize
-from .written import Piece, Written, pieces_of
+from .written import Piece, Written
 
 # One character for each token, whose code point is the token's id. Joining, searching and hashing
 # then run at the speed of `str`, and UTF-16 turns a text into int16 ids in one call.
@@ -65,7 +65,7 @@ class Vocabulary:
     def load(cls, path: str | os.PathLike[str]) -> Self:
         """What `save` wrote to `path`."""
         try:
-            stored = json.loads(Path(path).read_bytes())
+            stored = json.loads(Path(path).expanduser().read_bytes())
             one_of("format", stored["format"], [FORMAT])
             return cls(stored["words"], stored["groups"])
         except (ValueError, KeyError, TypeError, AttributeError, RecursionError) as error:
@@ -74,7 +74,8 @@ class Vocabulary:
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the words and groups to `path` as JSON."""
         groups = {name: [self.words[token] for token in tokens] for name, tokens in self.groups.items()}
-        write_atomically(Path(path), json.dumps({"format": FORMAT, "words": self.words, "groups": groups}).encode())
+        stored = {"format": FORMAT, "words": self.words, "groups": groups}
+        write_atomically(Path(path).expanduser(), json.dumps(stored).encode())
 
     def __deepcopy__(self, memo: object) -> Self:
         return self
@@ -118,12 +119,14 @@ class Vocabulary:
 
     def unpack(self, packed: Packed) -> str:
         """A packed text as it was written, or else as prose that is made from its tokens."""
-        return self._read(pieces_of(packed))
+        return self._read(packed.pieces) if isinstance(packed, Written) else _prose_of(self, packed)
 
     def unpack_parts(self, packed: Packed) -> list[str]:
         """The same for each of the up to three parts that separators divide a text into."""
+        if not isinstance(packed, Written):
+            return [_prose_of(self, part) for part in packed.split(chr(self.separator_id), 2)]
         parts: list[list[Piece]] = [[]]
-        for tokens, text in pieces_of(packed):
+        for tokens, text in packed.pieces:
             pieces = tokens.split(chr(self.separator_id), 3 - len(parts))
             texts = [None] * len(pieces) if text is None else text.split(SEPARATOR, 3 - len(parts))
             first, *others = zip(pieces, texts, strict=True)
@@ -136,7 +139,7 @@ class Vocabulary:
         for is_bare, run in groupby(pieces, lambda piece: piece[1] is None):
             if is_bare:
                 goes_on = bool(read) and not read.rstrip("\"')").endswith((".", "!", "?"))
-                texts = [prose(self.decode(map(ord, "".join([tokens for tokens, _ in run]))), goes_on)]
+                texts = [_prose_of(self, "".join([tokens for tokens, _ in run]), goes_on)]
             else:
                 texts = [str(text).strip() for _, text in run]
             read = reduce(closed_up, texts, read)
@@ -151,3 +154,8 @@ class Vocabulary:
             if not (self.warns and "\1" in packed):  # or only the first env to meet the word would be warned
                 self._templates[template] = packed
         return packed.format(*fillers)
+
+
+@lru_cache(maxsize=4096)  # goals, rooms and replies recur
+def _prose_of(vocabulary: Vocabulary, tokens: Packed, in_mid_sentence: bool = False) -> str:
+    return prose(vocabulary.decode(map(ord, tokens)), in_mid_sentence)
