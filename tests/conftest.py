@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 from filelock import FileLock
+from households import write_data
 
 os.environ["OMP_NUM_THREADS"] = "1"
 
@@ -28,6 +29,15 @@ def private_game_cache(tmp_path_factory):
         yield
 
 
+@pytest.fixture(scope="session", autouse=True)
+def alfworld_data(tmp_path_factory):
+    """Small games of our own stand in for ALFWorld's."""
+    folder = write_data(tmp_path_factory.mktemp("alfworld"))
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("ALFWORLD_DATA", str(folder))
+        yield folder
+
+
 @pytest.fixture(scope="session")
 def own_games(private_game_cache):
     """A folder of games from `tw-make`, with a space and an accent in its name."""
@@ -47,4 +57,6 @@ def own_games(private_game_cache):
 @pytest.fixture
 def needed(env_id, request):
     """The arguments without which this id cannot be made."""
+    if env_id == "TW/ALFWorld-v0":
+        return {"data": request.getfixturevalue("alfworld_data")}
     return {"files": request.getfixturevalue("own_games")} if env_id == "TW/Game-v0" else {}

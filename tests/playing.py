@@ -12,7 +12,7 @@ from tw_envs.core.random_play import random_action
 
 COIN, QAIT = "TW/CoinCollector-v0", "TW/QAit-v0"
 CHOICE, WORDS, GAME = "TW/QuestChoice-v0", "TW/QuestWords-v0", "TW/Game-v0"
-COOKING = "TW/Cooking-v0"
+COOKING, ALFWORLD = "TW/Cooking-v0", "TW/ALFWorld-v0"
 QUESTIONS, MAPS, VARIANTS = (["location", "existence", "attribute"], ["fixed", "random"], ["original", "strict"])
 
 # For each id, arguments that reach all of its games.
@@ -27,7 +27,7 @@ SETTINGS = {
 FULL_COOKING_POOLS = dict(DEFAULT_GAMES)
 DEFAULT_GAMES.update(train=8, valid=8, test=8)
 BUILT_IN = list(SETTINGS)
-assert [*BUILT_IN, GAME] == list(tw_envs.GAMES)
+assert [*BUILT_IN, ALFWORLD, GAME] == list(tw_envs.GAMES)
 
 
 def make(env_id, **arguments):

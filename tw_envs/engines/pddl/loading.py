@@ -6,7 +6,8 @@ import os
 import stat
 import sys
 from collections import Counter, defaultdict
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import contextmanager
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
@@ -47,6 +48,17 @@ def read_file(path: FilePath) -> tuple[dict[str, Any], str]:
     return data, hashlib.sha256(content).hexdigest()[:16]
 
 
+@contextmanager
+def refusals_of(path: FilePath) -> Iterator[None]:
+    """Names the file in whatever the engine refuses."""
+    try:
+        yield
+    except Unplayable as error:
+        raise UsageError(f"{path} {error}: leave it out.") from None
+    except (RecursionError, SyntaxError, MemoryError):  # the limits of Python's compiler
+        raise UsageError(f"{path} has rules that are too intricate for the engine: leave it out.") from None
+
+
 def shared_rules(data: Mapping[str, Any], crowded: frozenset[str] = frozenset()) -> tuple[Rules, str]:
     """The rules in a file's JSON, and its task."""
     grammar, task = without_task(data["grammar"])
@@ -85,13 +97,9 @@ def _status(path: FilePath) -> os.stat_result:
 @lru_cache(maxsize=8192)  # twice all of ALFWorld
 def _load(path: str, *version: int) -> PddlGame:
     data, digest = read_file(path)
-    try:
+    with refusals_of(path):
         game = _game(Path(path), data, digest)
         game.start, game.objective  # noqa: B018 - so that a game that cannot be worded fails here
-    except Unplayable as error:
-        raise UsageError(f"{path} {error}.") from None
-    except (RecursionError, SyntaxError, MemoryError):  # the limits of Python's compiler
-        raise UsageError(f"{path} has rules that are too intricate for the engine: leave it out.") from None
     return game
 
 

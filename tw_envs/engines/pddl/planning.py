@@ -6,15 +6,20 @@ the goal, and the game itself turns the shortest draft into commands, so that a 
 
 from collections import defaultdict
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import lru_cache
+from random import Random
 from typing import NamedTuple
 
 from .game import PddlGame, State
+from .grammar import DENIED
 from .queries import Fact, function, tuple_code
 from .syntax import Case
 
 Wish = tuple[str, Fact]
 
+_DETOUR = 3  # steps at most: there, open, and back
+_FOUND = ("holds", "istoggled")  # the errands that end a search
 _HOUSEHOLD = {
     "atlocation": 2,
     "receptacleatlocation": 2,
@@ -35,6 +40,7 @@ class Errand(NamedTuple):
     predicate: str
     fact: Fact
     receptacle: int
+    is_find: bool = False  # it leads to a thing that a player would have to look for
 
 
 class _Stuck(Exception):
@@ -51,16 +57,52 @@ def winning_commands(game: PddlGame, state: State) -> list[str] | None:
     """Commands that win from `state`, or None if the expert finds none. It knows where everything is."""
     if state.won:
         return []
-    if not knows_rules(game) or len(game.facts_of(state, "atlocation")) != 1:
-        return None
-    house, drafts = _House(game, state), []
-    for wishes in _ways_to_win(game):
-        try:
+    return _plan(_House(game, state), frozenset())[1] if _is_household(game, state) else None
+
+
+def searching_commands(game: PddlGame, state: State, steps: int, detours: float, dice: Random) -> list[str] | None:
+    """The next few commands of an expert who wins within `steps`, and whose play shows how to search.
+
+    It prefers things that it has seen. Where it would walk to one that it has not, it looks into another unseen
+    place with the chance `detours`, and it opens whatever is closed there.
+    """
+    if state.won or not _is_household(game, state):
+        return winning_commands(game, state)
+    house = _House(game, state)
+    unseen = house.unseen()
+    errands, commands = _plan(house, unseen)
+    if commands is None or len(commands) + _DETOUR > steps:
+        return winning_commands(game, state)
+    guesses = [place for place, errand in enumerate(errands) if errand.is_find and errand.receptacle in unseen]
+    if not guesses or guesses[0] > 0:
+        return commands[: guesses[0]] if guesses else commands
+    if here := sorted(each for each in unseen if house.spots[each] == house.spot):
+        errand = Errand("opened", (here[-1],), here[-1])
+    elif dice.random() < detours:
+        place = dice.choice(sorted(unseen))
+        errand = Errand("atlocation", (house.agent, house.spots[place]), place)
+    else:
+        errand = errands[0]
+    return [_command_for(errand, game, state) or commands[0]]
+
+
+def _is_household(game: PddlGame, state: State) -> bool:
+    return knows_rules(game) and len(game.facts_of(state, "atlocation")) == 1
+
+
+def _plan(house: "_House", unseen: frozenset[int]) -> tuple[list[Errand], list[str] | None]:
+    """The errands and commands of the shortest way to win, among those that put off the `unseen` places longest."""
+    drafts = []
+    for wishes in _ways_to_win(house.game):
+        with suppress(_Stuck):
             drafts.append(_Draft(house).errands_for(wishes))
-        except _Stuck:
-            continue
     drafts.sort(key=len)
-    return next(filter(None, (_commands_for(errands, game, state) for errands in drafts)), None)
+    if unseen:
+        drafts.sort(key=lambda errands: [each.receptacle in unseen for each in errands if each.predicate in _FOUND])
+    for errands in drafts:
+        if commands := _commands_for(errands, house.game, house.state):
+            return errands, commands
+    return [], None
 
 
 @lru_cache(maxsize=256)
@@ -78,19 +120,22 @@ def _ways_to_win(game: PddlGame) -> list[tuple[Wish, ...]]:
 
 def _commands_for(errands: Sequence[Errand], game: PddlGame, state: State) -> list[str] | None:
     commands = []
-    for predicate, fact, receptacle in errands:
-        for command, (number, things) in state.commands.items():
-            action = game.rules.actions[number]
-            if receptacle in things and fact[-1] in things:
-                after = state._replace(fluents=action.successor(state.fluents, game.tables, *things))
-                if fact in game.facts_of(after, predicate):
-                    commands.append(command)
-                    break
-        else:
+    for errand in errands:
+        if not (command := _command_for(errand, game, state)):
             return None
+        commands.append(command)
         state = game.play(state, command)
         if state.won:
             return commands
+    return None
+
+
+def _command_for(errand: Errand, game: PddlGame, state: State) -> str | None:
+    for command, (number, things) in state.commands.items():
+        if errand.receptacle in things and errand.fact[-1] in things:
+            fluents = game.rules.actions[number].successor(state.fluents, game.tables, *things)
+            if errand.fact in game.facts_of(state._replace(fluents=fluents), errand.predicate):
+                return command
     return None
 
 
@@ -111,6 +156,12 @@ class _House:
 
     def is_true(self, predicate: str, fact: Fact) -> bool:
         return fact in self.game.facts_of(self.state, predicate)
+
+    def unseen(self) -> frozenset[int]:
+        """The receptacles whose contents the player cannot know. The state records what has been left and shut."""
+        visited = {self.spot, *(fact[1] for fact in self.game.facts_of(self.state, DENIED + "atlocation"))}
+        never_opened = self.closed - {fact[0] for fact in self.game.facts_of(self.state, DENIED + "opened")}
+        return frozenset(each for each, spot in self.spots.items() if spot not in visited or each in never_opened)
 
     def sites(self, predicate: str, thing: int) -> list[int]:
         """The receptacles at which a thing can be treated, or for `inreceptacle` put down."""
@@ -152,7 +203,7 @@ class _Draft:
                 self._put(homes[thing])
         for lamp in lamps:
             stand = homes[lamp] if lamp in homes else self._nearest(house.places[lamp])
-            self._go(stand)
+            self._go(stand, is_find=True)
             if not house.is_true("istoggled", (lamp,)):
                 self.errands.append(Errand("istoggled", (lamp,), stand))
         return self.errands
@@ -166,7 +217,7 @@ class _Draft:
         source = self._nearest(house.places[thing])
         if self.held is not None:
             self._put(self._nearest(house.sites("inreceptacle", self.held), on_the_way=house.spots[source]))
-        self._reach(source)
+        self._reach(source, is_find=True)
         self.errands.append(Errand("holds", (house.agent, thing), source))
         self.held = thing
 
@@ -177,18 +228,18 @@ class _Draft:
         self.errands.append(Errand("inreceptacle", (self.held, receptacle), receptacle))
         self.held = None
 
-    def _reach(self, receptacle: int) -> None:
-        self._go(receptacle)
+    def _reach(self, receptacle: int, is_find: bool = False) -> None:
+        self._go(receptacle, is_find)
         if self._is_closed(receptacle):
             self.opened.add(receptacle)
-            self.errands.append(Errand("opened", (receptacle,), receptacle))
+            self.errands.append(Errand("opened", (receptacle,), receptacle, is_find))
 
-    def _go(self, receptacle: int) -> None:
+    def _go(self, receptacle: int, is_find: bool = False) -> None:
         if receptacle not in self.house.spots:
             raise _Stuck
         if self.spot != (spot := self.house.spots[receptacle]):
             self.spot = spot
-            self.errands.append(Errand("atlocation", (self.house.agent, spot), receptacle))
+            self.errands.append(Errand("atlocation", (self.house.agent, spot), receptacle, is_find))
 
     def _is_closed(self, receptacle: int) -> bool:
         return receptacle in self.house.closed and receptacle not in self.opened

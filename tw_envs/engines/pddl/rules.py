@@ -31,6 +31,7 @@ class Rules:
         if unworded := [schema.name for schema in domain.schemas if schema.name not in grammar.phrasings]:
             raise Unplayable(f"has no template and feedback in its grammar for the action {unworded[0]!r}")
 
+        self.phrasings = grammar.phrasings
         self.templates = sorted({phrasing.template for phrasing in grammar.phrasings.values()})
         self.intro = function(grammar.code("#intro#", {}))
         self.objective = function(grammar.code("#task#" if "task" in grammar.rules else "", {}))
