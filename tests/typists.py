@@ -74,7 +74,7 @@ def side_by_side(story, count, seed=0):
         if ours.startswith("Which do you mean") and dice.random() < 0.7:
             options = ours.removeprefix("Which do you mean, ").rstrip("?").replace(" or ", ", ").split(", ")
             command = dice.choice(options).removeprefix("the ")
-        ours = env.step(command)[0].partition("\n\nCommands that would work")[0]
+        ours = env.step(command)[0].partition("\n\nCommands on offer")[0]
         compiled.play(command.lower().rstrip("."))  # its parser stumbles on "prepare meal." with the full stop
         yield command, " ".join(ours.split()), " ".join(compiled.turn.feedback.split()), game.engine.state.turns > turns
         if ours.split() != compiled.turn.feedback.split():

@@ -1,50 +1,14 @@
-"""`TextInterface`, `evaluate` and the `tw-envs` command."""
+"""`evaluate`, the references and the `tw-envs` command."""
 
 import io
 
-import gymnasium as gym
 import numpy as np
 import pytest
-from playing import BUILT_IN, COIN, QAIT, Repeater, make
+from playing import COIN, QAIT, Repeater, make
 
 import tw_envs
-from tw_envs import speed
 from tw_envs.cli import main
-
-NONSENSE = ["go north then take coin", "go north. take coin", "go north\ntake coin", "", "   ", "prendre la pièce 🪙"]
-NONSENSE += ["x" * 10_000, "restart", "undo", "save", "quit", "script", "\\help", "\0", "goal", "take", None]
-
-
-@pytest.mark.parametrize("env_id", BUILT_IN)
-@pytest.mark.parametrize("backend", ["native", "textworld"])
-def test_nonsense_costs_one_turn_each(env_id, backend, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    game = tw_envs.TextInterface(gym.make(env_id, backend=backend, games=1))
-    room = game.reset(seed=0)[0].splitlines()[0]
-    for turn, command in enumerate(NONSENSE, 1):
-        assert game.step(command) == (f"{room}\nThat is not a command of this game.", 0, False, False, {})
-        assert game.env.unwrapped.steps == turn
-    assert not list(tmp_path.iterdir())
-
-
-@pytest.mark.parametrize("env_id", BUILT_IN)
-def test_commands_as_people_write_them_win(env_id):
-    game = tw_envs.TextInterface(gym.make(env_id, split="test"))
-    game.reset(seed=3)
-    assert game.goal[-1] in ".?!"
-    assert any(word.startswith(("go", "open")) for word in next(iter(game.words.values())))
-    over = False
-    while not over:
-        verb, *rest = game.hint().split()
-        _, _, over, _, info = game.step(f"  {verb.upper()}  the {' '.join(rest).title()}.\r\n")
-    assert info["is_success"]
-
-
-def test_nonsense_costs_one_turn_in_an_own_game(own_games):
-    game = tw_envs.TextInterface(gym.make("TW/Game-v0", files=own_games))
-    game.reset(seed=0)
-    assert all(game.step(command)[0].endswith("not a command of this game.") for command in NONSENSE)
-    assert game.env.unwrapped.steps == len(NONSENSE)
+from tw_envs.diagnostics import speed
 
 
 def test_the_ceilings():
@@ -52,13 +16,6 @@ def test_the_ceilings():
     assert tw_envs.references(COIN, mode="hard", level=30, games=20)["ceiling"] == 0
     assert 0.9 < tw_envs.references(QAIT, question="existence")["ceiling"] < 0.99
     assert tw_envs.references(QAIT, question="existence", variant="strict")["ceiling"] == 1
-
-
-def test_nonsense_on_qaits_last_turn_is_never_right():
-    game = tw_envs.TextInterface(gym.make(QAIT, question="existence", max_steps=1))
-    for seed in range(10):
-        game.reset(seed=seed)
-        assert not game.step("no idea")[4]["is_success"]
 
 
 @pytest.mark.parametrize("split", ["test", "train"])

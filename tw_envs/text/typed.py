@@ -1,7 +1,5 @@
 """Commands as players and language models type them, brought to their standard verbs."""
 
-import re
-
 MOST_CHARACTERS = 200  # of one command
 ARTICLES = frozenset(("the", "a", "an", "some"))
 DIRECTIONS = {word: word for word in "north south east west northeast northwest southeast southwest up down".split()}
@@ -20,14 +18,6 @@ _SYNONYMS = {
     "wait": "z",
 }
 _VERBS = {tuple(phrase.split()): verb for verb, phrases in _SYNONYMS.items() for phrase in phrases.split(", ")}
-_LABEL = re.compile(r"^[ \t*#]*(?:(?:next |final |my )?(?:action|command|move)|act)[ \t*\d]*:[\s*]*(.*)", re.I | re.M)
-_EDGES = " \t\r\n>\"'`*"
-
-
-def command_in(text: str) -> str:
-    """What follows the last label such as `Action:`, or else the whole text, less quotes and a closing mark."""
-    labelled = _LABEL.findall(text[-10 * MOST_CHARACTERS :])
-    return (labelled[-1] if labelled else text).strip(_EDGES).rstrip(_EDGES + ".!").lower()
 
 
 def standard_words(command: str) -> list[str]:

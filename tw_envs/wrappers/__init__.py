@@ -1,8 +1,8 @@
 """Other ways to play any game."""
 
+from .chat import Chat
 from .discrete import DiscreteActions
 from .full_info import FullInfo
 from .strings import Strings
-from .text_interface import TextInterface
 
-__all__ = ["DiscreteActions", "FullInfo", "Strings", "TextInterface"]
+__all__ = ["Chat", "DiscreteActions", "FullInfo", "Strings"]

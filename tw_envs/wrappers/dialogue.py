@@ -1,24 +1,22 @@
-"""Turns what a player types into one of the game's actions, and the game's answer into text."""
+"""Turns a typed command into one of the game's actions, and the game's answer into text."""
 
 import re
-from collections.abc import Callable
 from difflib import get_close_matches
 from typing import NamedTuple
 
 from ..common.checks import UsageError
 from ..core.base_env import Action, TextGameEnv
-from ..core.tw_make_env import TwMakeEnv
+from ..core.spaces import WordSpace
 from ..core.world_env import WorldEnv
-from ..engines.tw_make import parser
-from ..engines.tw_make.engine import NativeEngine
-from ..engines.tw_make.refusals import refusal
-from ..engines.tw_make.rules import perform
-from ..text.typed import ARTICLES, MOST_CHARACTERS, command_in, standard_words
+from ..text.replies import bare
+from ..text.typed import ARTICLES, MOST_CHARACTERS, standard_words
 
 _MOST_SUGGESTIONS, _MOST_WORDS = 4, 12
-_SEVERAL = re.compile(r"[\n.,;]| then | and ")
+_SEVERAL = re.compile(r"[\n,;]|(?<!\bdr)(?<!\bmr)(?<!\bms)(?<!\bmrs)(?<!\bst)\.| then | and ")
 _LINKS = {"in": "into", "inside": "into", "onto": "on", "using": "with", "off": "from"}
-_CLARIFICATION, _TURN_COUNT = re.compile(r"\A\(.*\)\n+"), re.compile(r"(?<=, in )(\d+) turn(s?)(?=(\(s\))?\.\Z)")
+_BEFORE_SECOND_THING = {*_LINKS, *_LINKS.values()}
+_ANSWER = re.compile(r"(?:(?:the|my) )?(?:final )?answer(?: is)?:? +(.+)", re.S)
+_HOW_TO_ANSWER = 'To end the game, type "answer" and one of the answers.'
 
 
 class Reading(NamedTuple):
@@ -29,15 +27,8 @@ class Reading(NamedTuple):
     understood: bool = True
 
 
-def dialogue_for(game: TextGameEnv) -> "Dialogue":
-    """For one episode, which has just begun."""
-    if isinstance(game, TwMakeEnv):
-        return ParsingDialogue(game) if game.engine else CompiledDialogue(game)
-    return Dialogue(game)
-
-
 class Dialogue:
-    """Any game. It matches the typed words against the commands or words on offer."""
+    """One episode of any game. It matches the typed words against the commands or words on offer."""
 
     def __init__(self, game: TextGameEnv) -> None:
         self.game = game
@@ -46,11 +37,12 @@ class Dialogue:
         return self.game.sections()[0]
 
     def room(self) -> str:
-        return self.game.sections()[2].replace(" =- ", " =-\n", 1)
+        return _titled(self.game.sections()[2])
 
     def reply(self) -> str:
         """To the action that the game has just taken."""
-        return self.game.sections()[3] or self.room()
+        *_, room, feedback = self.game.sections()
+        return feedback or _titled(room)
 
     def inventory(self) -> str | None:
         """For a game that has no command for it."""
@@ -60,29 +52,48 @@ class Dialogue:
         return self.game.words_on_offer().get("command", [])
 
     def offer(self) -> str:
-        offered = self.game.words_on_offer()
-        lines = [f"{slot}: {', '.join(words)}" for slot, words in _without_repeats(offered)]
-        if self.game.final_verb and "answer" in offered:
-            lines.append('To end the game, type "answer" and one of the answers.')
+        lines = [f"{slot}: {', '.join(words)}" for slot, words in _without_repeats(self.game.words_on_offer())]
         return "\n".join(["On offer now:", *lines])
 
     def help(self) -> str:
-        return f"Type one command a turn. {self.offer()}\nAlso: look, inventory, goal and help."
+        asides = "look, goal and help" if self.inventory() is None else "look, inventory, goal and help"
+        return f"Type one command a turn. {self.offer()}\nAlso: {asides}."
 
-    def read(self, text: object) -> Reading:
-        command = command_in(text) if isinstance(text, str) else ""
-        if not command:
+    def standing(self) -> dict[str, bool]:
+        """What each `info` tells besides what all games do."""
+        return {}
+
+    def read(self, command: str) -> Reading:
+        """What is on offer comes first, as it is written: it may have any mark, and any verb that is ours too."""
+        lower = bare(command).lower()
+        if reading := lower and self._literally(command, lower):
+            return reading
+        if not lower:
             return self._complaint("I beg your pardon?", [])
-        if len(command) > MOST_CHARACTERS:
+        if len(lower) > MOST_CHARACTERS:
             return self._complaint(f"A command has at most {MOST_CHARACTERS} characters.", [])
-        offered = self.whole_commands()
-        if exact := [each for each in offered if each == text] or [each for each in offered if each.lower() == command]:
-            return self._offered(exact[0])
-        words = standard_words(command.replace(":", " ")) or [command]
-        if _SEVERAL.search(command):
+        if answer := _ANSWER.fullmatch(lower):
+            return self._answer(answer[1])
+        words = standard_words(lower.replace(":", " ")) or [lower]
+        if _SEVERAL.search(lower):
             return self._complaint("Give one command at a time.", words)
-        asides: dict[str, Callable[[], str]] = {"goal": self.objective, "help": self.help}
-        return Reading(None, asides[command]()) if command in asides else self._interpret(words)
+        if lower in ("goal", "help"):
+            return Reading(None, self.objective() if lower == "goal" else self.help())
+        typed = lower.split()
+        keeps_verb = typed[0] != words[0] and self._is_own_verb(typed[0]) and not self._is_own_verb(words[0])
+        return self._interpret(typed if keeps_verb else words)  # a game's own `read` is not our `examine`
+
+    def _literally(self, command: str, lower: str) -> Reading | None:
+        offered = self.whole_commands()
+        same = [command] if command in offered else [each for each in offered if bare(each).lower() == lower]
+        return self._offered(same[0]) if same else None
+
+    def _is_own_verb(self, verb: str) -> bool:
+        return any(each.lower().partition(" ")[0] == verb for each in self.whole_commands())
+
+    def _answer(self, answer: str) -> Reading:
+        """Where the game asks nothing, a model's answer is its command."""
+        return self._literally(answer, f"answer {answer}") or self.read(answer)
 
     def _offered(self, command: str) -> Reading:
         return Reading(self.game.action_from(command))
@@ -95,14 +106,13 @@ class Dialogue:
             return Reading(None, f"Which do you mean: {' or '.join(matches[:_MOST_WORDS])}?", understood=False)
         if words == ["look"]:
             return Reading(None, self.room())
-        if action := self._spelt(words):
-            return action
         if words == ["inventory"] and (inventory := self.inventory()):
             return Reading(None, inventory)
-        offered = self.game.words_on_offer()
-        verbs = {each.split()[0] for each in next(iter(offered.values()))}
-        why = "That cannot be done here." if words[0] in verbs else "That is not a command of this game."
-        return self._complaint(why, words)
+        return self._complaint(self._why_not(words), words)
+
+    def _why_not(self, words: list[str]) -> str:
+        """It says nothing of the world, which only the game knows."""
+        return "That matches no command that is on offer now."
 
     def _matching(self, words: list[str]) -> list[str]:
         """The whole commands that have the typed words in their order. Those that add no word come alone."""
@@ -110,109 +120,125 @@ class Dialogue:
         verb = "insert" if verb == "put" and "into" in rest else verb
         matches = []
         for command in dict.fromkeys(self.whole_commands() or self.game.working_commands()):
-            own_verb, *own = command.lower().split()
+            own_verb, *own = command.lower().split() or [""]
             if [own_verb, *own] in (words, [verb, *rest]):
                 return [command]
-            remaining = iter(own)
+            remaining = (_LINKS.get(word, word) for word in own)
             if own_verb == verb and rest and all(word in remaining for word in rest):
                 matches.append(command)
         return matches
 
-    def _spelt(self, words: list[str]) -> Reading | None:
-        """In a game of words: the command as typed, without a source or tool that the game picks, or as an answer."""
-        if self.whole_commands() or self.game.working_commands() or words == [self.game.final_verb]:
-            return None
-        end = next((place for place, word in enumerate(words) if word in ("from", "with")), len(words))
-        is_answer = len(words) == 1 and words[0] in self.game.words_on_offer().get("answer", ())
-        for attempt in (words, ["answer", *words] if is_answer else words[:end]):
-            try:
-                action = self.game.action_from(" ".join(attempt))
-            except UsageError:
-                continue
-            return Reading(action)
-        return None
-
     def _complaint(self, why: str, words: list[str]) -> Reading:
         if offered := self.whole_commands():
             near = get_close_matches(" ".join(words), offered, _MOST_SUGGESTIONS, cutoff=0)
-            advice = f"Commands that would work include: {', '.join(near)}."
+            advice = f"Commands on offer include: {', '.join(near)}."
         else:
             slots = _without_repeats(self.game.words_on_offer())
-            advice = " ".join(f"{slot.capitalize()}: {', '.join(each[:_MOST_WORDS])}." for slot, each in slots)
+            advice = " ".join(f"{slot.capitalize()}: {_some(each)}." for slot, each in slots)
         return Reading(None, f"{why}\n\n{advice} Type help for more.", understood=False)
 
 
-class CompiledDialogue(Dialogue):
-    """A game of `tw-make`, whose texts are at hand as it prints them."""
+class WordDialogue(Dialogue):
+    """A game whose action has a word for each slot."""
 
-    game: TwMakeEnv
+    def whole_commands(self) -> list[str]:
+        return []
 
-    def objective(self) -> str:
-        return self.game.objective
+    def _literally(self, command: str, lower: str) -> Reading | None:
+        action = self._spelt(lower)
+        if action is None:
+            return None
+        working = self.game.working_commands()
+        return Reading(action) if not working or self.game.command_from(action) in working else None
 
-    def room(self) -> str:
-        return self.game.turn.description
-
-    def reply(self) -> str:
-        return self.game.turn.feedback
-
-    def inventory(self) -> str:
-        return self.game.turn.inventory
-
-
-class ParsingDialogue(CompiledDialogue):
-    """A game that the native engine knows. The state changes only through the commands on offer."""
-
-    def __init__(self, game: TwMakeEnv) -> None:
-        super().__init__(game)
-        self._question: parser.NotUnderstood | None = None  # which the next command may answer
-        self._idle_turns = 0  # that the compiled game would have counted
-        self._has_own_preface = False
-
-    def read(self, text: object) -> Reading:
-        question, self._has_own_preface = self._question, False
-        reading = super().read(text)
-        if self._question is question:
-            self._question = None
-        return reading
-
-    def reply(self) -> str:
-        feedback = self.game.turn.feedback
-        feedback = _CLARIFICATION.sub("", feedback) if self._has_own_preface else feedback
-        if self._idle_turns:
-            return _TURN_COUNT.sub(lambda m: f"{int(m[1]) + self._idle_turns} turn{'' if m[3] else 's'}", feedback)
-        return feedback
+    def _is_own_verb(self, verb: str) -> bool:
+        space = self.game.action_space
+        return isinstance(space, WordSpace) and verb in next(iter(space.slots.values()))
 
     def _interpret(self, words: list[str]) -> Reading:
-        if self.game.engine is None:
+        if self.game.working_commands():
             return super()._interpret(words)
-        if words == ["wait"]:
-            return self._idly("Time passes.")
-        if self._question and words[0] not in parser.VERBS:
-            words = [*self._question.before, *words, *self._question.after]
+        if (action := self._spelt(" ".join(words))) is not None:
+            return Reading(action)
+        return self._without_second_thing(words) or super()._interpret(words)
+
+    def _without_second_thing(self, words: list[str]) -> Reading | None:
+        """The game picks the tool or the holder itself, and perhaps another than was named, so the reply says so."""
+        end = next((place for place in range(2, len(words) - 1) if words[place] in _BEFORE_SECOND_THING), None)
+        if end is None:
+            return None
+        link = _LINKS.get(words[end], words[end])
+        verb = {"into": "insert", "on": "put"}.get(link, words[0]) if words[0] in ("put", "insert") else words[0]
+        if (action := self._spelt(" ".join([verb, *words[1:end]]))) is None:
+            return None
+        played = self.game.command_from(action)
+        return Reading(action, f'(Played as "{played}": the game picks any tool or place itself.)\n')
+
+    def _why_not(self, words: list[str]) -> str:
+        if self.game.working_commands():
+            return "That matches no command that works here now."
+        return "I did not understand that." if self._is_own_verb(words[0]) else "That is not a command of this game."
+
+    def _spelt(self, command: str) -> Action | None:
         try:
-            return self._carry_out(self.game.engine, words)
-        except parser.NotUnderstood as doubt:
-            if not doubt.before:
-                return self._complaint(str(doubt), words)
-            self._question = doubt
-            return Reading(None, str(doubt), understood=False)
+            return self.game.action_from(command)
+        except UsageError:
+            return None
 
-    def _carry_out(self, engine: NativeEngine, words: list[str]) -> Reading:
-        parsed = parser.parse(engine.state, words)
-        action, state = parsed.action, engine.state
-        if action.verb == "take" and state.places[action.noun] in state.game.things:
-            action = action._replace(second=state.places[action.noun])
-        if command := next((each for each in self.game.commands if engine.actions.get(each) == action), None):
-            self._has_own_preface = True
-            return Reading(self.game.action_from(command), parsed.preface)
-        if action.verb in ("look", "inventory", "examine") or refusal(state, action):
-            return self._idly(parsed.preface + perform(state, action))
-        return self._complaint("The game does not offer that now.", words)
 
-    def _idly(self, reply: str) -> Reading:
-        self._idle_turns += 1
-        return Reading(None, reply)
+class QuestionDialogue(WordDialogue):
+    """A game of words that ends with an answer, for which the action has a slot. Only the player gives one."""
+
+    def __init__(self, game: TextGameEnv) -> None:
+        super().__init__(game)
+        self._has_answered = False
+
+    def offer(self) -> str:
+        return f"{super().offer()}\n{_HOW_TO_ANSWER}"
+
+    def standing(self) -> dict[str, bool]:
+        return {"answered": self._has_answered}
+
+    def read(self, command: str) -> Reading:
+        reading = super().read(command)
+        self._has_answered = reading.action is not None and self._is_answer(reading.action)
+        # On the last turn the game reads the answer's slot whatever the verb, and the idle action's is never right.
+        if not self._has_answered and self.game.steps + 1 >= self.game.max_steps:
+            return Reading(None, "No turn is left, and you have given no answer.", reading.understood)
+        return reading
+
+    def _is_answer(self, action: Action) -> bool:
+        return self.game.command_from(action).partition(" ")[0] in ("answer", self.game.final_verb)
+
+    def _literally(self, command: str, lower: str) -> Reading | None:
+        if lower.partition(" ")[0] in ("answer", self.game.final_verb):
+            return None
+        return super()._literally(command, lower)
+
+    def _answer(self, answer: str) -> Reading:
+        words = [word for word in answer.split() if word not in ("in", "on", "my", *ARTICLES)]
+        if " ".join(words) in self.game.words_on_offer()["answer"]:
+            return self._offered(" ".join(["answer", *words]))
+        if (reading := super().read(answer)).understood:
+            return reading
+        return Reading(None, f"The answers are: {', '.join(self.game.words_on_offer()['answer'])}.", understood=False)
+
+    def _interpret(self, words: list[str]) -> Reading:
+        verb, *rest = words
+        if verb in ("answer", self.game.final_verb):
+            waited = Reading(None, f"Time passes. {_HOW_TO_ANSWER}", understood=verb != "answer")
+            return self._answer(" ".join(rest)) if rest else waited
+        reading, named = super()._interpret(words), " ".join(word for word in words if word not in ARTICLES)
+        is_bare_answer = not reading.understood and named in self.game.words_on_offer()["answer"]
+        return self._answer(named) if is_bare_answer else reading
+
+
+def _titled(room: str) -> str:
+    return room.replace(" =- ", " =-\n", 1)
+
+
+def _some(words: list[str]) -> str:
+    return ", ".join(words[:_MOST_WORDS]) + " and others" * (len(words) > _MOST_WORDS)
 
 
 def _without_repeats(offered: dict[str, list[str]]) -> list[tuple[str, list[str]]]:
