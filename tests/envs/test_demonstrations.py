@@ -1,10 +1,13 @@
+import json
+
 import minari
 import numpy as np
 import pytest
-from playing import BUILT_IN, assert_same, make
+from playing import BUILT_IN, CHOICE, COIN, COOKING, QAIT, assert_same, make
 
-from tw_envs import Demonstrations
+from tw_envs import Demonstrations, UsageError, oracle_chats
 from tw_envs.cli import main
+from tw_envs.wrappers import FullInfo, Strings
 
 
 @pytest.mark.parametrize("env_id", BUILT_IN)
@@ -42,3 +45,33 @@ def test_a_damaged_file_is_named_and_a_sound_one_is_not_overwritten(tmp_path, ca
         path.write_bytes(damaged)
         with pytest.raises(ValueError, match=r"oracle\.npz is damaged"):
             Demonstrations.load(path)
+
+
+def test_exports_hold_won_games_only_and_say_so(tmp_path, monkeypatch):
+    monkeypatch.setenv("MINARI_DATASETS_PATH", str(tmp_path))
+    whole = make(CHOICE).demonstrations(8)
+    won = whole.games[whole.lengths <= 4].tolist()
+    notice = f"lost {8 - len(won)} of 8 games"
+    with pytest.warns(UserWarning, match=notice):
+        assert make(CHOICE, max_steps=4).demonstrations(8).games.tolist() == won
+    with pytest.warns(UserWarning, match=notice):
+        assert len(oracle_chats(CHOICE, episodes=8, max_steps=4)) == len(won)
+    with pytest.warns(UserWarning, match=notice):
+        main(["record", CHOICE, "--max-steps", "4", "--episodes", "8", "--minari", "quests/won-v0"])
+    assert [each.infos["game"][0] for each in minari.load_dataset("quests/won-v0")] == won
+    with pytest.raises(UsageError, match="lost all 2 games"):
+        oracle_chats(COIN, episodes=2, level=5, max_steps=4)
+
+
+@pytest.mark.parametrize(("env_id", "listed"), [(QAIT, "words"), (COOKING, "commands")])
+def test_minaris_collector_records_strings_with_their_infos(env_id, listed, tmp_path, monkeypatch):
+    monkeypatch.setenv("MINARI_DATASETS_PATH", str(tmp_path))
+    strings = Strings(make(env_id))
+    env = minari.DataCollector(FullInfo(strings), record_infos=True)
+    texts = [env.reset(seed=0)[0]]
+    while strings.unwrapped.playing:
+        texts.append(env.step(f"<think>{'é' * 300}</think>{strings.hint()}")[0])
+    with pytest.warns(UserWarning, match="is set to None"):
+        (episode,) = env.create_dataset("games/strings-v0")
+    assert (list(episode.observations), episode.infos["won"][-1]) == (texts, True)
+    assert "inventory" in str(json.loads(episode.infos[listed][0]))

@@ -4,10 +4,10 @@ from contextlib import closing
 
 from tqdm import tqdm
 
-from ..common.checks import check_value, whole_number
+from ..common.checks import whole_number
 from ..registry import world_maker
 from ..wrappers.chat import Chat, History
-from .demonstrations import games_to_record
+from .demonstrations import games_to_record, report_losses
 
 
 def oracle_chats(
@@ -27,15 +27,17 @@ def oracle_chats(
     :param offer: Whether each text ends with the commands or words on offer.
     :param progress_bar: Whether to show one.
     :param arguments: The game's arguments. The split is `train` unless you give another.
-    :return: `{"messages": [...]}` for each episode, which ends with the oracle's last command.
+    :return: `{"messages": [...]}` for each episode that the oracle won, which ends with the oracle's last command.
     """
     game, chats = world_maker(id, **arguments)(), []
-    with closing(Chat(game, check_value("offer", offer, bool))) as chat:
+    with closing(Chat(game, offer)) as chat:
         games = games_to_record(game.games, episodes)
         game.reset(seed=whole_number("seed", seed, 0))
         for index in tqdm(games, unit="episode", leave=False, disable=not progress_bar):
             chat.start(index, seed=None)
             while not chat.is_over:
                 chat.say(chat.strings.hint())
-            chats.append({"messages": chat.history[:-1]})
+            if chat.row()["is_success"]:
+                chats.append({"messages": chat.history[:-1]})
+    report_losses(len(chats), len(games))
     return chats

@@ -3,6 +3,7 @@
 import copy
 import io
 import json
+import warnings
 import zipfile
 import zlib
 from collections.abc import Iterator
@@ -18,7 +19,7 @@ from tqdm import tqdm
 
 from ..common.checks import FilePath, UsageError, one_of, plain, whole_number
 from ..common.files import write_atomically
-from ..core.base_env import MOST_GAMES, UNLIMITED, AnyEnv, game_in
+from ..core.base_env import MOST_GAMES, UNLIMITED, AnyEnv, TextGameEnv, game_in
 
 FORMAT = 1
 DEFAULT_EPISODES = 2_000  # where the pool has no end
@@ -58,7 +59,7 @@ class Demonstrations:
 
     @classmethod
     def record(cls, env: AnyEnv, episodes: int | None = None, seed: int = 0, progress_bar: bool = False) -> Self:
-        """Has the oracle play a copy of a game through its pool, in order.
+        """Has the oracle play a copy of a game through its pool, in order. Episodes that it loses are left out.
 
         :param env: A game with an oracle. Of its wrappers, only a time limit counts.
         :param episodes: Up to a million. By default each game once, or 2,000 where the pool has no end.
@@ -67,21 +68,21 @@ class Demonstrations:
         """
         original = game_in(env)
         original.require_oracle()
-        games, rows, lengths = games_to_record(original.games, episodes), [], []
+        games, won, rows, lengths = games_to_record(original.games, episodes), [], [], []
         with closing(copy.deepcopy(original, {id(original.cache): original.cache})) as game:
             game.render_mode, game.max_episode_steps = None, _time_limit(env)
             game.reset(seed=whole_number("seed", seed, 0))
             for index in tqdm(games, unit="episode", leave=False, disable=not progress_bar):
-                observation, _ = game.reset(options={"game": index})
-                while game.playing:
-                    row: dict[str, Any] = {**observation, "action": game.oracle_action()}
-                    observation, row["reward"], *_ = game.step(row["action"])
-                    rows.append(row)
-                lengths.append(game.steps)
+                steps = oracle_episode(game, index)
+                if game.outcome()["is_success"]:
+                    won.append(index)
+                    lengths.append(len(steps))
+                    rows += steps
+        report_losses(len(won), len(games))
         spec = original.spec
         about = {"vocabulary": game.vocabulary.hash} | ({"id": spec.id, "arguments": spec.kwargs} if spec else {})
         return cls(
-            about, np.array(games), np.array(lengths), {key: np.array([row[key] for row in rows]) for key in rows[0]}
+            about, np.array(won), np.array(lengths), {key: np.array([row[key] for row in rows]) for key in rows[0]}
         )
 
     def save(self, path: FilePath) -> None:
@@ -104,6 +105,26 @@ class Demonstrations:
             raise UsageError(
                 f"{path} is damaged or holds no demonstrations ({error}): make it with `tw-envs record`."
             ) from error
+
+
+def oracle_episode(game: TextGameEnv, index: int) -> list[dict[str, Any]]:
+    """Has the oracle play one game. Returns each step's observation, with the `action` and its `reward`."""
+    observation, _ = game.reset(options={"game": index})
+    steps = []
+    while game.playing:
+        step: dict[str, Any] = {**observation, "action": game.oracle_action()}
+        observation, step["reward"], *_ = game.step(step["action"])
+        steps.append(step)
+    return steps
+
+
+def report_losses(won: int, played: int) -> None:
+    """An export holds won games only, since whatever learns from it takes it for expert play."""
+    advice = "It most often runs out of steps, so try a larger max_steps."
+    if not won:
+        raise UsageError(f"The oracle lost all {played} games, so there is nothing to export. {advice}")
+    if won < played:
+        warnings.warn(f"The oracle lost {played - won} of {played} games, which are left out. {advice}", stacklevel=3)
 
 
 def _time_limit(env: AnyEnv) -> int:

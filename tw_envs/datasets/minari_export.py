@@ -10,7 +10,7 @@ from ..common.checks import refusal, whole_number
 from ..common.extras import require
 from ..registry import world_maker
 from ..wrappers import FullInfo
-from .demonstrations import games_to_record
+from .demonstrations import games_to_record, oracle_episode, report_losses
 
 
 def export(env_id: str, arguments: Mapping[str, object], dataset_id: str, episodes: int | None, seed: int) -> None:
@@ -26,10 +26,17 @@ def export(env_id: str, arguments: Mapping[str, object], dataset_id: str, episod
     games = games_to_record(game.games, episodes)
     game.reset(seed=whole_number("seed", seed, 0))
     with closing(minari.DataCollector(FullInfo(game), record_infos=True)) as env:
+        won = 0
         for index in tqdm(games, unit="episode", leave=False):
-            env.reset(options={"game": index, "minari_autoseed": False})
-            while game.playing:
-                env.step(game.oracle_action())
+            # The collector stores whatever it sees, so it is only shown a game again that has been won.
+            before = game.np_random.bit_generator.state
+            steps = oracle_episode(game, index)
+            if game.outcome()["is_success"]:
+                game.np_random.bit_generator.state, won = before, won + 1
+                env.reset(options={"game": index, "minari_autoseed": False})
+                for step in steps:
+                    env.step(step["action"])
+        report_losses(won, len(games))
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "`.*` is set to None")  # author, link and the like are the user's to add
             env.create_dataset(dataset_id, algorithm_name="oracle", description=f"The oracle of {env_id}.")
