@@ -6,7 +6,6 @@ With `--play FOLDER` the model plays again, its transcripts go into that folder,
 
 import argparse
 import json
-import runpy
 from importlib import metadata
 from pathlib import Path
 from statistics import fmean
@@ -17,7 +16,7 @@ from tw_envs.command_line import print_table
 
 ROOT = Path(__file__).parents[1]
 KEPT = ROOT / "data/results/language-model.json"
-GAMES = 20
+MODEL, GAMES = "google/flan-t5-small", 20
 CASES = {
     "Coin Collector, hard, level 4": ("TW/CoinCollector-v0", {"mode": "hard", "level": 4}, "coin-hard"),
     "QAit, location": ("TW/QAit-v0", {"question": "location"}, "qait-location-fixed"),
@@ -30,8 +29,7 @@ CASES = {
 
 
 def play(folder):
-    example = runpy.run_path(str(ROOT / "examples/language_model.py"))
-    model, said = example["HuggingFacePlayer"](example["MODEL"], turns=1), {}
+    model, said = tw_envs.llm.TransformersPlayer(MODEL, max_tokens=12, turns=1), {}
 
     def player(histories):
         """A greedy model with a short memory often meets a prompt again, and need not be asked twice."""
@@ -40,13 +38,13 @@ def play(folder):
             said.update(zip(new, model(list(new.values())), strict=True))
         return [said[key] for key in keys]
 
-    options = {"games": GAMES, "n_envs": GAMES, "name": example["MODEL"], "progress_bar": True}
+    options = {"games": GAMES, "n_envs": GAMES, "name": MODEL, "progress_bar": True}
     rows = {
         case: tw_envs.evaluate_player(player, id, transcripts=folder / f"{shipped}.jsonl", **options, **arguments).rows
         for case, (id, arguments, shipped) in CASES.items()
     }
     versions = {name: metadata.version(name) for name in ("torch", "transformers")}
-    KEPT.write_text(json.dumps({"format": 1, "model": example["MODEL"], "versions": versions, "rows": rows}) + "\n")
+    KEPT.write_text(json.dumps({"format": 1, "model": MODEL, "versions": versions, "rows": rows}) + "\n")
 
 
 def won(rows):

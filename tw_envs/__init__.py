@@ -2,7 +2,7 @@
 
 import sys
 
-from . import wrappers
+from . import llm, wrappers
 from .common import checks
 from .common.checks import GameWarning, UsageError, checked
 from .common.dice import Dice
@@ -60,6 +60,7 @@ from .world.description import (
     opposite,
 )
 from .world.routes import routes_to
+from .wrappers import Chat
 
 __all__ = [
     "CONTENTS",
@@ -74,6 +75,7 @@ __all__ = [
     "Agent",
     "Batch",
     "BatchProtocol",
+    "Chat",
     "ChoiceEnv",
     "ChoiceSpace",
     "Command",
@@ -111,6 +113,7 @@ __all__ = [
     "game_info",
     "imitation_scores",
     "leak_meter",
+    "llm",
     "make_batch",
     "opposite",
     "oracle_chats",

@@ -1,21 +1,22 @@
-"""Scoring players of strings, their transcripts, the two example players, and the oracle's chats."""
+"""Scoring players of strings, their transcripts, and the oracle's chats."""
 
 import json
-import runpy
 import shutil
+import subprocess
 import sys
-import threading
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from functools import partial
 from pathlib import Path
 
 import gymnasium as gym
 import pytest
 from filelock import FileLock
-from playing import COIN, QAIT
+from playing import COIN, GAME, QAIT
+from talking import parrot_of
 
 import tw_envs
 from tw_envs import UsageError, evaluate_player, oracle_chats
 from tw_envs.cli import main
+from tw_envs.llm import Fault, Reply
 
 ROOT = Path(__file__).parents[2]
 SMALL = {"level": 2, "max_steps": 6, "games": 5}
@@ -28,15 +29,6 @@ def scripted(histories):
 
 def unused(histories):
     raise AssertionError("The player was asked.")
-
-
-def parrot_of(chats):
-    """A player that has learned the chats by heart, and fails on any history that is not in them."""
-    learned = {}
-    for chat in chats:
-        messages = chat["messages"]
-        learned |= {json.dumps(messages[:turn]): messages[turn]["content"] for turn in range(2, len(messages), 2)}
-    return lambda histories: [learned[json.dumps(history)] for history in histories]
 
 
 @pytest.mark.parametrize("env_id", tw_envs.GAMES)
@@ -85,42 +77,186 @@ def test_the_offer_can_be_left_out_and_a_bare_answer_counts():
     assert all(row["steps"] == 1 and row["is_success"] == (row["answer"] == "no") for row in hidden.rows)
 
 
-def test_it_goes_on_after_an_interruption_and_a_torn_line(tmp_path):
+def rows_in(file):
+    return [json.loads(line, parse_constant=pytest.fail) for line in file.read_text().splitlines()]
+
+
+def test_it_goes_on_from_the_last_turn_after_an_interruption_and_a_torn_line(tmp_path):
     file, asked = tmp_path / "new/transcripts.jsonl", []
 
-    def failing(histories):
-        if len(file.read_text().splitlines()) == 3:
-            raise KeyboardInterrupt
-        return scripted(histories)
-
     def counting(histories):
-        asked.extend(history for history in histories if len(history) == 2)
-        return scripted(histories)
+        if len(asked) == 14 and not file.with_suffix(".resumed").exists():
+            raise KeyboardInterrupt
+        asked.extend(histories)
+        return [Reply(each, 10, 1) for each in scripted(histories)]
 
     with pytest.raises(KeyboardInterrupt):
-        evaluate_player(failing, COIN, n_envs=1, transcripts=file, name="same", **SMALL)
+        evaluate_player(counting, COIN, n_envs=2, transcripts=file, name="same", **SMALL)
+    file.with_suffix(".resumed").touch()
     file.write_bytes(file.read_bytes()[:-20])
-    whole = evaluate_player(scripted, COIN, **SMALL)
-    assert evaluate_player(counting, COIN, transcripts=file, name="same", **SMALL) == whole
-    assert len(asked) == 4
-    assert len([json.loads(line) for line in file.read_text().splitlines()]) == 6
+    resumed = evaluate_player(counting, COIN, transcripts=file, name="same", **SMALL)
+    steps = sum(row["steps"] for row in resumed.rows)
+    assert (len(asked), resumed.prompt_tokens, resumed.completion_tokens) == (steps, 10 * steps, steps)
+    assert resumed == evaluate_player(counting, COIN, **SMALL)
+    assert sorted(row["game"] for row in rows_in(file)) == list(range(5))
+    assert not list(file.parent.glob("*.turns"))
     file.write_bytes(b"\xef\xbb\xbf" + file.read_bytes().replace(b"\n", b"\r\n\r\n").rstrip())
     more = evaluate_player(
-        counting, f"tw_envs:{COIN}", transcripts=file, name="same", mode="easy", **SMALL | {"games": 6}
+        scripted, f"tw_envs:{COIN}", transcripts=file, name="same", mode="easy", **SMALL | {"games": 6}
     )
-    assert (more.rows[:5], len(asked)) == (whole.rows, 5)
-    assert evaluate_player(unused, COIN, transcripts=file, name="same", **SMALL) == whole
+    assert more.rows[:5] == resumed.rows
+    assert evaluate_player(unused, COIN, transcripts=file, name="same", **SMALL) == resumed
 
 
-@pytest.fixture
-def stored(tmp_path):
-    return Path(shutil.copy(ROOT / "tests/stored/transcripts-1.jsonl", tmp_path))
+def test_a_game_that_a_fault_ends_is_reported_and_not_scored_and_can_be_finished(tmp_path):
+    whole = evaluate_player(scripted, COIN, **SMALL)
+    unlucky, options = whole.transcripts[3][:4], {"transcripts": tmp_path / "games.jsonl", "name": "same", **SMALL}
+
+    def failing(histories):
+        return [Fault("503") if history == unlucky else scripted([history])[0] for history in histories]
+
+    with pytest.warns(UserWarning, match="1 of 5 games were put aside.*503"):
+        scores = evaluate_player(failing, COIN, **options)
+    assert (scores.faults, scores.rows) == ({3: "503"}, whole.rows[:3] + whole.rows[4:])
+    assert evaluate_player(scripted, COIN, **options) == whole
+    calls = []
+    with pytest.warns(UserWarning, match="100 of 100"):
+        evaluate_player(lambda all: calls.append(all) or [Fault("down")] * len(all), COIN, n_envs=2)
+    assert len(calls) == 3
 
 
-def test_stored_transcripts_open_and_go_on(stored):
-    kept = evaluate_player(unused, COIN, transcripts=stored, name="scripted", **SMALL | {"games": 2})
-    assert kept.rows == evaluate_player(scripted, COIN, transcripts=stored, **SMALL).rows[:2]
-    assert kept.transcripts[0][2] == {"role": "assistant", "content": "take coin"}
+def say(command, histories):
+    return [command] * len(histories)
+
+
+class Sayer:
+    def __init__(self, command):
+        self.command = command
+
+    def __call__(self, histories):
+        return say(self.command, histories)
+
+
+def with_global(command):
+    return eval("lambda histories: [COMMAND for _ in histories]", {"COMMAND": command})
+
+
+@pytest.mark.parametrize(
+    "player_for",
+    [
+        lambda command: partial(say, command),
+        lambda command: lambda histories: say(command, histories),
+        lambda command: eval(f"lambda histories: [{command!r}] * len(histories)", {}),
+        lambda command: Sayer(command).__call__,
+        Sayer,
+        with_global,
+    ],
+)
+def test_a_row_is_reused_only_for_the_same_player(player_for, tmp_path):
+    options = {"transcripts": tmp_path / "games.jsonl", "level": 1, "max_steps": 1, "games": 2}
+    first = evaluate_player(player_for("take coin"), COIN, **options)
+    assert evaluate_player(player_for("take coin"), COIN, **options) == first
+    assert len(rows_in(options["transcripts"])) == 2
+    with pytest.raises(UsageError, match="not known to be this player's"):
+        evaluate_player(player_for("go north"), COIN, **options)
+
+
+def test_a_player_is_known_again_in_another_process_unless_it_cannot_be_read(tmp_path):
+    program = (
+        "import re, tw_envs; WAYS = {'north', 'south', 'east'}; WORD = re.compile('coin')\n"
+        "def player(all): return [min(WAYS) if WORD.search('') else print('asked') or 'n' for _ in all]\n"
+        f"tw_envs.evaluate_player(player, {COIN!r}, games=1, max_steps=1, transcripts='games.jsonl')"
+    )
+    assert [subprocess.check_output([sys.executable, "-c", program], cwd=tmp_path) for _ in "12"] == [b"asked\n", b""]
+    unreadable = Sayer("n")
+    unreadable.stream = (each for each in "n")
+    evaluate_player(unreadable, COIN, transcripts=tmp_path / "other.jsonl", **SMALL)
+    with pytest.raises(UsageError, match="name='Sayer'"):
+        evaluate_player(unreadable, COIN, transcripts=tmp_path / "other.jsonl", **SMALL)
+
+
+def test_a_wrapper_with_other_arguments_or_another_parser_is_refused(tmp_path):
+    def play(limit, parse=None):
+        wrappers = [partial(gym.wrappers.TimeLimit, max_episode_steps=limit)]
+        options = {"transcripts": tmp_path / "games.jsonl", "name": "same", "parse": parse}
+        return evaluate_player(scripted, COIN, wrappers=wrappers, **options, **SMALL)
+
+    assert play(2) == play(2)
+    for other in ([3], [2, str.lower]):
+        with pytest.raises(UsageError, match="other wrappers or another parser"):
+            play(*other)
+
+
+def test_rows_follow_the_games_content_and_nothing_calls_them_test_games(own_games, tmp_path):
+    folder, file, opened = tmp_path / "games", tmp_path / "games.jsonl", []
+    folder.mkdir()
+
+    def add(source, name):
+        for suffix in (".z8", ".json"):
+            shutil.copy(source.with_suffix(suffix), folder / f"{name}{suffix}")
+
+    def play(**options):
+        return evaluate_player(
+            lambda all: opened.extend(all) or say("look", all), GAME, files=folder, max_steps=1, **options
+        )
+
+    first, second = sorted(own_games.glob("*.z8"))[:2]
+    add(first, "b")
+    play(transcripts=file, name="same")
+    add(second, "a")
+    resumed = play(transcripts=file, name="same")
+    assert (len(opened), [(row["game"], row["run"]["split"]) for row in rows_in(file)]) == (
+        2,
+        [(1, "train"), (0, "train")],
+    )
+    assert resumed == play()
+
+
+def test_other_tools_read_a_row_for_each_game_even_where_a_score_has_no_top(tmp_path):
+    import datasets
+    import pandas
+
+    class Endless(gym.Wrapper):
+        def step(self, action):
+            *step, info = self.env.step(action)
+            return *step, info | {"max_score": float("inf")}
+
+    options = {"transcripts": (file := tmp_path / "games.jsonl"), "wrappers": [Endless], **SMALL}
+    scores = evaluate_player(partial(say, "half an emoji: \ud83e"), COIN, **options)
+    assert scores == evaluate_player(partial(say, "half an emoji: \ud83e"), COIN, **options)
+    assert (scores.rows[0]["max_score"], rows_in(file)[0]["max_score"]) == (float("inf"), None)
+    assert sorted(pandas.read_json(file, lines=True)["game"]) == list(range(5))
+    table = datasets.Dataset.from_json(str(file), cache_dir=str(tmp_path))
+    assert {row["game"]: row["messages"] for row in table} == dict(enumerate(scores.transcripts))
+
+
+@pytest.fixture(params=[1, 2])
+def stored(request, tmp_path):
+    return Path(shutil.copy(ROOT / f"tests/stored/transcripts-{request.param}.jsonl", tmp_path))
+
+
+def test_stored_transcripts_open_whole_and_go_on(stored):
+    before = sorted((row for row in rows_in(stored) if "game" in row), key=lambda row: row["game"])
+    kept = evaluate_player(unused, COIN, transcripts=stored, name="scripted", **SMALL | {"games": 1})
+    assert kept.transcripts == [before[0]["messages"]]
+    scores = evaluate_player(scripted, COIN, transcripts=stored, name="scripted", **SMALL)
+    assert scores == evaluate_player(scripted, COIN, **SMALL)
+    after = sorted(rows_in(stored), key=lambda row: row["game"])
+    assert [(row["format"], row["game"], row["run"]["player"]) for row in after] == [
+        (2, n, "scripted") for n in range(5)
+    ]
+    assert all(old.items() <= new.items() for old, new in zip(before, after, strict=False))
+
+
+def test_a_row_of_format_1_whose_score_does_not_replay_is_set_aside(tmp_path):
+    file = tmp_path / "games.jsonl"
+    file.write_text(
+        (ROOT / "tests/stored/transcripts-1.jsonl").read_text().replace('success": false', 'success": true')
+    )
+    with pytest.warns(UserWarning, match="1 games .* do not replay"):
+        scores = evaluate_player(scripted, COIN, transcripts=file, name="scripted", **SMALL)
+    assert scores == evaluate_player(scripted, COIN, **SMALL)
+    assert (len(rows_in(file)), [row["game"] for row in rows_in(tmp_path / "games.set-aside.jsonl")]) == (5, [0])
 
 
 @pytest.mark.parametrize(
@@ -131,15 +267,15 @@ def test_stored_transcripts_open_and_go_on(stored):
         (None, {"mode": "hard"}, "mode='easy', not 'hard'"),
         (None, {"split": "valid"}, "split='test'"),
         (None, {"wrappers": [gym.wrappers.RecordEpisodeStatistics]}, "wrappers="),
-        (lambda text: text.replace('"format": 1', '"format": 2'), {}, "newer tw-envs"),
-        (lambda text: text.replace('{"game": 0', '{"game" 0'), {}, r"Line \d .* is damaged"),
+        (lambda text: text.replace('"format": ', '"format": 9'), {}, "newer tw-envs"),
+        (lambda text: text.replace('"game": 0', '"game" 0'), {}, r"Line \d .* is damaged"),
         (lambda text: "my notes", {}, "holds no transcripts"),
     ],
 )
 def test_other_transcripts_are_refused_and_kept(stored, edit, changes, message):
     stored.write_text(text := (edit or str)(stored.read_text()))
     with pytest.raises(UsageError, match=message):
-        evaluate_player(scripted, COIN, transcripts=stored, **SMALL | changes)
+        evaluate_player(unused, COIN, transcripts=stored, **SMALL | {"name": "scripted"} | changes)
     assert stored.read_text() == text
 
 
@@ -161,68 +297,3 @@ def test_the_command_writes_chats_and_overwrites_nothing(tmp_path, capsys):
     with pytest.raises(SystemExit):
         main(command)
     assert "exists" in capsys.readouterr().err
-
-
-def run_example(name, arguments, monkeypatch, folder):
-    monkeypatch.chdir(folder)
-    monkeypatch.setattr(sys, "argv", [name, *arguments])
-    return runpy.run_path(str(ROOT / f"examples/{name}.py"), run_name="__main__")
-
-
-def test_the_example_of_an_endpoint_plays_through_its_client(monkeypatch, tmp_path, capsys):
-    parrot, requests = parrot_of(oracle_chats(COIN, split="test", level=5, max_steps=15, games=3)), []
-
-    class StandIn(BaseHTTPRequestHandler):
-        def do_POST(self):
-            request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-            requests.append((self.path, request["model"], self.headers["Authorization"]))
-            message = {"role": "assistant", "content": parrot([request["messages"]])[0]}
-            self.send_response(429 if requests[0] is requests[-1] else 200)
-            self.send_header("Content-Type", "application/json")
-            self.send_header("Retry-After-Ms", "1")
-            self.end_headers()
-            self.wfile.write(json.dumps({"choices": [{"index": 0, "message": message}]}).encode())
-
-    monkeypatch.setenv("OPENAI_API_KEY", "made-up")
-    monkeypatch.setenv("no_proxy", "127.0.0.1")
-    with ThreadingHTTPServer(("127.0.0.1", 0), StandIn) as server:
-        threading.Thread(target=server.serve_forever, args=[0.01]).start()
-        try:
-            url = f"http://127.0.0.1:{server.server_port}/v1"
-            run_example("chat_endpoint", [url, "parrot", "3"], monkeypatch, tmp_path)
-        finally:
-            server.shutdown()
-    assert "Won 3 of 3 games. 0%" in capsys.readouterr().out
-    assert requests == [("/v1/chat/completions", "parrot", "Bearer made-up")] * (3 * 5 + 1)
-
-
-@pytest.mark.parametrize("kind", ["chat", "encoder-decoder"])
-def test_the_example_of_a_hugging_face_model_plays_a_batch_as_it_plays_alone(kind, monkeypatch, tmp_path, capsys):
-    """The model is tiny and untrained, so that nothing is downloaded."""
-    import tokenizers
-    import transformers
-
-    words = {word: index for index, word in enumerate(gym.make(COIN).unwrapped.vocabulary.words)}
-    splitter = tokenizers.Tokenizer(tokenizers.models.WordLevel(words, "<unk>"))
-    splitter.pre_tokenizer = tokenizers.pre_tokenizers.Whitespace()
-    tokenizer = transformers.PreTrainedTokenizerFast(tokenizer_object=splitter, eos_token=next(iter(words)))
-    tokenizer.model_input_names = ["input_ids", "attention_mask"]
-    transformers.set_seed(0)
-    if kind == "chat":
-        tokenizer.chat_template = "{% for each in messages %}{{ each.content }} {% endfor %}"
-        sizes = {"n_embd": 16, "n_layer": 1, "n_head": 1, "initializer_range": 1.0}
-        model = transformers.GPT2LMHeadModel(transformers.GPT2Config(vocab_size=len(words), **sizes))
-    else:
-        sizes = {"d_model": 16, "d_ff": 16, "num_layers": 1, "num_heads": 1, "initializer_factor": 5.0}
-        config = transformers.T5Config(vocab_size=len(words), decoder_start_token_id=0, **sizes)
-        model = transformers.T5ForConditionalGeneration(config)
-    for part in (tokenizer, model):
-        part.save_pretrained(tmp_path / "model")
-    names = run_example("language_model", ["3", "model"], monkeypatch, tmp_path)
-    assert "of 3 games" in capsys.readouterr().out
-    first = [history[:3] for history in names["scores"].transcripts]
-    player = names["HuggingFacePlayer"]("model")
-    alone = [player([history[:2]])[0] for history in first]
-    assert alone == [history[2]["content"] for history in first]
-    assert all(0 < len(command.split()) <= 12 for command in alone)
-    assert len(set(alone)) > 1
