@@ -28,7 +28,16 @@ PROGRAMS = {"tw-envs": tw_envs.cli, "tw-agents": tw_agents.cli}
 # The examples of language models, and these commands, are tested on their own.
 _ELSEWHERE = ("chat_endpoint", "language_model", "train_language_model", "grpo_alfworld")
 EXAMPLES = [file for file in sorted(ROOT.glob("examples/*.py")) if file.stem not in _ELSEWHERE]
-SLOW_COMMANDS = ("benchmark", "speed", "compare-engines", "qait-statistics", "qait-leaks", "pick", "play")
+SLOW_COMMANDS = (
+    "benchmark",
+    "speed",
+    "compare-engines",
+    "qait-statistics",
+    "qait-leaks",
+    "alfworld-compare",
+    "pick",
+    "play",
+)
 
 
 def blocks(page, language):

@@ -37,7 +37,11 @@ GAMES = {
     "TW/QuestChoice-v0": Game("Carry out a quest by choosing commands.", "tw_envs.quests.env:QuestChoiceEnv"),
     "TW/QuestWords-v0": Game("Carry out a quest by writing commands.", "tw_envs.quests.env:QuestWordsEnv"),
     "TW/Cooking-v0": Game("Cook a meal from a recipe, in TextWorld's own games.", "tw_envs.cooking.env:CookingEnv"),
-    "TW/ALFWorld-v0": Game("Do household tasks, from your copy of ALFWorld.", "tw_envs.alfworld.env:ALFWorldEnv"),
+    "TW/ALFWorld-v0": Game(
+        "Do household tasks, from your copy of ALFWorld.",
+        "tw_envs.alfworld.env:ALFWorldEnv",
+        "tw_envs.alfworld.cli:add_commands",
+    ),
     "TW/Game-v0": Game("Your own TextWorld games.", "tw_envs.own_games.env:OwnGameEnv"),
 }
 
