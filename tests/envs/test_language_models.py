@@ -3,6 +3,7 @@
 import json
 import runpy
 import sys
+from functools import partial
 from pathlib import Path
 
 import gymnasium as gym
@@ -145,3 +146,14 @@ def test_the_example_of_sft_and_grpo_runs_every_stage():
     result = json.loads(Path("run/result.json").read_text())
     assert [len(result[f"{name} curve"]["value"]) for name in ("sft", "grpo")] == [1, 1]
     assert [result[f"{name} test"]["value"]["games"] for name in ("untuned", "sft", "grpo")] == [1, 1, 1]
+
+
+def test_a_step_of_grpo_on_alfworld_takes_under_thirty_lines(monkeypatch):
+    example = ROOT / "examples/grpo_alfworld.py"
+    model, tokenizer = tiny_model(["look", "inventory"])
+    monkeypatch.setattr(sys, "argv", ["", saved(model, tokenizer), "1"])
+    monkeypatch.setattr("tw_envs.llm.trl.rollouts", partial(rollouts, max_steps=2))
+    log = runpy.run_path(str(example))["trainer"].state.log_history[0]
+    assert (log["step"], log["rewards/success/mean"]) == (1, 0)
+    assert 2 <= log["completions/mean_length"] <= 2 * 24  # of the model's own tokens
+    assert len(example.read_text().splitlines()) < 30

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from gymnasium.utils.env_checker import check_env
 from making import game_file
-from playing import BUILT_IN, CHOICE, COIN, COOKING, GAME, QAIT, WORDS
+from playing import ALFWORLD, BUILT_IN, CHOICE, COIN, COOKING, GAME, QAIT, WORDS
 from typists import side_by_side
 
 import tw_envs
@@ -72,7 +72,7 @@ def test_the_oracles_commands_win_as_a_model_writes_them(env_id, needed):
     env, over = started(env_id, **needed), False
     while not over:
         verb, *rest = env.hint().split()
-        typed = rest[0][0] if verb == "go" else " ".join([verb.upper(), *rest])
+        typed = rest[0][0] if verb == "go" and len(rest) == 1 else " ".join([verb.upper(), *rest])
         text, _, over, _, info = env.step(f"Thought: I will act. Then wait.\n**Action:** `{typed}`.\nDone")
         assert (text in env.observation_space, info["understood"]) == (True, True)
         assert {"objective", "won", "lost", "commands" if "commands" in info else "words"} <= info.keys()
@@ -333,3 +333,12 @@ def test_a_state_keeps_the_parsers_open_question():
     env.step("look")
     env.set_state(state)
     assert replies(env, "box") == ["You close the A box."]
+
+
+def test_alfworld_speaks_in_its_own_words_only():
+    env = Strings(gym.make(ALFWORLD))
+    opening, game = env.reset(seed=0)[0], env.unwrapped.pddl_game
+    assert opening == game.start.feedback
+    for command in ("help", "i", "dance", "look", env.hint()):
+        expected = game.play(env.unwrapped.state, command).feedback
+        assert env.step(f"<think>Hm.</think>Action: {command}")[0] == expected

@@ -36,6 +36,9 @@ class Dialogue:
     def objective(self) -> str:
         return self.game.sections()[0]
 
+    def opening(self) -> str:
+        return f"{self.objective()}\n\n{self.room()}".strip()
+
     def room(self) -> str:
         return _titled(self.game.sections()[2])
 

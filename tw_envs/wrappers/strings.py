@@ -10,12 +10,14 @@ from ..common.checks import UsageError, refusal
 from ..core.base_env import AnyEnv, Info, TextGameEnv, game_in
 from ..core.choice_env import ChoiceEnv
 from ..core.game_state import GameState
+from ..core.pddl_env import PddlEnv
 from ..core.spaces import WordSpace
 from ..core.tw_make_env import TwMakeEnv
 from ..text.replies import command_in, without_thoughts
 from ..text.typed import MOST_CHARACTERS
 from .actions import outer_action
 from .dialogue import Dialogue, QuestionDialogue, WordDialogue
+from .pddl_dialogue import PddlDialogue
 from .string_space import StringSpace
 from .tw_make_dialogue import CompiledDialogue, ParsingDialogue
 
@@ -63,8 +65,7 @@ class Strings(gym.Wrapper[str, str, Any, Any], gym.utils.RecordConstructorArgs):
         """Start a game, with `seed` and `options` as the env takes them."""
         _, info = self.env.reset(seed=seed, options=options)
         self._dialogue = _dialogue_for(self._game)
-        opening = f"{self._dialogue.objective()}\n\n{self._dialogue.room()}"
-        return opening.strip(), self._info(info, understood=True, terminated=False)
+        return self._dialogue.opening(), self._info(info, understood=True, terminated=False)
 
     def step(self, action: str) -> tuple[str, SupportsFloat, bool, bool, Info]:
         """Play the command in `action`, which may be any string."""
@@ -74,7 +75,7 @@ class Strings(gym.Wrapper[str, str, Any, Any], gym.utils.RecordConstructorArgs):
         played: Any = self._game.idle_action() if reading.action is None else reading.action
         _, reward, terminated, truncated, info = self.env.step(outer_action(self.env, played))
         text = reading.text if reading.action is None else reading.text + self._dialogue.reply()
-        return text.strip(), reward, terminated, truncated, self._info(info, reading.understood, terminated)
+        return text, reward, terminated, truncated, self._info(info, reading.understood, terminated)
 
     def get_state(self) -> StringsState:
         """The episode as it stands, for `set_state`. Wrappers between this one and the game are not part of it."""
@@ -130,6 +131,8 @@ class Strings(gym.Wrapper[str, str, Any, Any], gym.utils.RecordConstructorArgs):
 def _dialogue_for(game: TextGameEnv) -> Dialogue:
     if isinstance(game, TwMakeEnv):
         return ParsingDialogue(game) if game.engine else CompiledDialogue(game)
+    if isinstance(game, PddlEnv):
+        return PddlDialogue(game)
     if not isinstance(game.action_space, WordSpace):
         return Dialogue(game)
     return QuestionDialogue(game) if game.final_verb and "answer" in game.action_space.slots else WordDialogue(game)

@@ -21,13 +21,13 @@ class CompiledDialogue(Dialogue):
         return self.game.objective
 
     def room(self) -> str:
-        return self.game.turn.description
+        return self.game.turn.description.strip()
 
     def reply(self) -> str:
-        return self.game.turn.feedback
+        return self.game.turn.feedback.strip()
 
     def inventory(self) -> str:
-        return self.game.turn.inventory
+        return self.game.turn.inventory.strip()
 
 
 class ParsingDialogue(CompiledDialogue):
@@ -47,7 +47,7 @@ class ParsingDialogue(CompiledDialogue):
         return reading
 
     def reply(self) -> str:
-        feedback = self.game.turn.feedback
+        feedback = self.game.turn.feedback.strip()
         feedback = _CLARIFICATION.sub("", feedback) if self._has_own_preface else feedback
         if self._idle_turns:
             return _TURN_COUNT.sub(lambda m: f"{int(m[1]) + self._idle_turns} turn{'' if m[3] else 's'}", feedback)
@@ -87,4 +87,4 @@ class ParsingDialogue(CompiledDialogue):
 
     def _idly(self, reply: str) -> Reading:
         self._idle_turns += 1
-        return Reading(None, reply)
+        return Reading(None, reply.strip())
