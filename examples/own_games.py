@@ -18,5 +18,5 @@ model = tw_agents.WordPPO("WordPolicy", envs, n_steps=16, batch_size=64, n_epoch
 model.learn(steps)
 
 for name, files in (("training", training), ("unseen", held_out)):
-    rows = tw_envs.evaluate(model, GAME, files=files, max_steps=20)  # in the vocabulary that the model learned
+    rows = tw_envs.evaluate(model, GAME, files=files, max_steps=20)  # in the spaces that the model learned
     print(f"Won {sum(row['is_success'] for row in rows)} of {len(rows)} {name} games.")

@@ -1,3 +1,4 @@
+import copy
 import json
 import os
 import pickle
@@ -9,6 +10,7 @@ from pathlib import Path
 import gymnasium as gym
 import numpy as np
 import pytest
+from households import write_data
 from making import game_file
 from outside_games import glulx_copy
 from playing import COOKING, GAME, make
@@ -375,6 +377,33 @@ def test_each_kind_of_file_plays_from_a_tree_of_folders(tmp_path):
     assert tw_envs.references(GAME, files=tmp_path)["ceiling"] == 1
     played = (play_to_the_end(make(GAME, files=files)) for files in (glulx, game_file("keycards")))
     assert next(played) == next(played)
+
+
+@pytest.mark.filterwarnings("error::tw_envs.GameWarning")
+def test_pddl_games_play_beside_the_others_as_their_own_env_plays_them(tmp_path):
+    write_data(tmp_path / "data", games=2, splits=["valid_unseen"])
+    own = make("TW/ALFWorld-v0", data=tmp_path / "data", split="test")
+    own.files[0].with_name("traj_data.json").write_text("{}")
+    story = copy_of("coin", tmp_path / "more")
+    env = make(GAME, files=tmp_path)
+    assert set(env.files) == {*own.files, story}
+    assert tw_envs.references(GAME, files=tmp_path)["ceiling"] == 1
+    own.reset(options={"game": 0})
+    env.reset(options={"game": env.files.index(own.files[0])})
+    while own.playing:
+        assert (env.commands, env.objective) == (own.commands, own.objective)
+        assert env.vocabulary.unpack(env.text) == own.vocabulary.unpack(own.text)
+        saved = pickle.dumps(env.get_state())
+        env.reset(options={"game": env.files.index(story)})
+        env.set_state(pickle.loads(saved))
+        env, action = copy.deepcopy(env), own.oracle_action()
+        assert env.step(action)[1:4] == own.step(action)[1:4]
+    assert (env.turn.won, env.turn.score, env.max_score, env.backend) == (True, 1, 1, "native")
+    with pytest.raises(tw_envs.UsageError, match=r"game\.tw-pddl plays on the native engine only"):
+        gym.make(GAME, files=tmp_path, backend="textworld")
+    os.truncate(own.files[0], 5000)
+    with pytest.raises(tw_envs.UsageError, match=r"game\.tw-pddl is cut off"):
+        gym.make(GAME, files=tmp_path)
 
 
 def test_a_glulx_game_that_is_cut_short_or_has_another_json_is_refused(tmp_path):

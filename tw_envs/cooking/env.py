@@ -98,7 +98,7 @@ class CookingEnv(TwMakeEnv):
             self.cache[self.game_digest(game)] = known
         return known
 
-    def open_interpreter(self, game: int) -> Interpreter:
+    def open_other_engine(self, game: int) -> Interpreter:
         return Interpreter(self.pool.story(game), self.pool.json(game))
 
     def title(self, game: int) -> str:

@@ -4,20 +4,20 @@ import warnings
 from abc import abstractmethod
 from collections.abc import Callable
 from functools import lru_cache
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
 from ..common.checks import GameWarning, UsageError
-from ..engines.tw_make.engine import NativeEngine, Turn
+from ..engines.tw_make.engine import NativeEngine, OtherEngine, Turn
 from ..engines.tw_make.game import Game
-from ..engines.tw_make.interpreter import Interpreter
 from ..engines.tw_make.map import map_of
 from ..engines.tw_make.planning import winning_commands
 from ..text.tokenizer import tokenize
 from ..text.vocabulary import Packed, Vocabulary
 from .base_env import SEPARATOR, Action, Info
 from .choice_env import ChoiceEnv, Sizes
+from .game_state import GameState
 
 _UNKNOWN = chr(Vocabulary.unknown_id)
 
@@ -29,7 +29,6 @@ class TwMakeEnv(ChoiceEnv):
     Under `backend="textworld"`, all that the agent sees and earns comes from the interpreter.
     """
 
-    metadata: dict[str, Any] = {**ChoiceEnv.metadata, "render_modes": ["ansi", "human", "rgb_array"]}  # noqa: RUF012
     keeps_score = True
     empty_places = 1  # for a turn that does nothing
     split: str
@@ -46,8 +45,8 @@ class TwMakeEnv(ChoiceEnv):
         self.lengths = sizes.lengths()
         super().__init__(vocabulary, sizes.action_space(), games, max_steps, render_mode)
         self.engine: NativeEngine | None = None
-        self._interpreter: Interpreter | None = None
-        self._chosen: str | None = None  # the digest of the game that `_known` and the interpreter have
+        self._other: OtherEngine | None = None
+        self._chosen: tuple[int, str, str] | None = None  # tells which game `_known` and `_other` have
         self._known: Game | None = None
         self._history: list[str] = []
         self._trail: list[str] = []
@@ -57,10 +56,11 @@ class TwMakeEnv(ChoiceEnv):
 
     @abstractmethod
     def load_game(self, game: int) -> Game | None:
-        """The game for the native engine, or None if only the interpreter can play it."""
+        """The game for the native engine, or None if only another can play it."""
 
     @abstractmethod
-    def open_interpreter(self, game: int) -> Interpreter: ...
+    def open_other_engine(self, game: int) -> OtherEngine:
+        """For a game that the native engine does not know, and for `backend="textworld"`."""
 
     @abstractmethod
     def title(self, game: int) -> str:
@@ -81,11 +81,10 @@ class TwMakeEnv(ChoiceEnv):
     def open_game(self, game: int) -> None:
         self._choose_game(game)
         self.engine = NativeEngine(self._known) if self._known else None
-        if self._known:
-            self.objective, self.max_score = self._known.objective, self._known.max_score
         self._history, self._trail, self._plan = [], [], None
-        if self.backend == "textworld":
-            self._replay()
+        if other := self._other_engine():
+            other.restart()
+            self.objective = other.objective
         self.goal = self._pack(self.objective)
         if len(self.goal) > self.lengths["goal"] and self.sizes_bind:
             raise self._too_small("goal_length", len(self.goal), self.lengths["goal"])
@@ -98,9 +97,9 @@ class TwMakeEnv(ChoiceEnv):
         command, score = self.commands[action[0]], self.turn.score
         self._history.append(command)
         self._plan = self._plan[1:] if self._plan and self._plan[0] == command else None
-        if self._interpreter:
-            self._interpreter.play(command)
-            if self._interpreter.turn.feedback.startswith("Which do you mean"):
+        if self._other:
+            self._other.play(command)
+            if self._other.turn.feedback.startswith("Which do you mean"):
                 self._report("parser", f"was compiled with a parser that cannot follow {command!r}: rename the thing")
         if self.engine and command in self.engine.actions:
             self.engine.play(command)
@@ -141,7 +140,7 @@ class TwMakeEnv(ChoiceEnv):
         plan, left = self._winning_plan(), self.step_limit - self.steps
         if self.turn.won:
             return None
-        if not self.engine:
+        if not self.engine and self.backend == "textworld":
             return "Only the interpreter can play the game."
         if not plan:
             return "The oracle finds no way to win."
@@ -150,35 +149,30 @@ class TwMakeEnv(ChoiceEnv):
         return f"Winning takes {len(plan)} more steps, and {left} are left." if len(plan) > left else None
 
     def save_play(self) -> Any:
-        shown = (
-            self.turn,
-            self.objective,
-            self.max_score,
-            self.goal,
-            self.text,
-            self.commands,
-            self.candidates,
-            self.mask,
-        )
-        engine = self.engine and self.engine.saved()
-        return self.game_digest(self.game), engine, tuple(self._history), tuple(self._trail), self._plan, shown
+        engines = self.engine and self.engine.saved(), self._other and self._other.saved()
+        tokens = self.goal, self.text, self.commands, self.candidates, self.mask
+        path = tuple(self._history), tuple(self._trail), self._plan
+        return self.game_digest(self.game), engines, path, self.turn, self.objective, tokens
+
+    def set_state(self, state: GameState) -> None:
+        """Also refuses a state whose game's file is not the one that this env has under that number."""
+        is_ours = isinstance(state, GameState) and self._saves_itself and state.origin == self._arguments.origin
+        if is_ours and (state.game >= self.games or cast(Any, state.play)[0] != self.game_digest(state.game)):
+            raise UsageError("This state is from another game: restore it in an env that has the same files.")
+        super().set_state(state)
 
     def restore_play(self, saved: Any) -> None:
-        """The interpreter has to play the commands again."""
-        digest, engine, history, trail, plan, shown = saved
-        if self.game >= self.games or digest != self.game_digest(self.game):
-            self.playing = False
-            raise UsageError("This state is from another game: restore it in an env that has the same game files.")
+        _, (engine, other), (history, trail, plan), self.turn, objective, tokens = saved
         self._choose_game(self.game)
         self.engine = NativeEngine.restored(self._known, engine) if self._known and engine else None
         self._history, self._trail, self._plan = list(history), list(trail), plan
-        self.turn, self.objective, self.max_score, self.goal, self.text, commands, candidates, mask = shown
-        self.commands, self.candidates, self.mask = commands, candidates, mask
+        self.objective = objective
+        self.goal, self.text, self.commands, self.candidates, self.mask = tokens
         space = self.action_space
-        if (len(mask), len(candidates)) != (space.sizes[0], len(commands) * space.command_length):  # one has grown
-            self._offer(commands)
-        if self.backend == "textworld":
-            self._replay()
+        if len(self.mask) != space.sizes[0] or len(self.candidates) != len(self.commands) * space.command_length:
+            self._offer(self.commands)  # the spaces of one of the two envs have grown
+        if other_engine := self._other_engine():
+            other_engine.restore(other)
 
     def engine_state(self) -> tuple[object, ...]:
         """Inform's blank lines and indents follow no rule, so texts are compared without them."""
@@ -194,12 +188,19 @@ class TwMakeEnv(ChoiceEnv):
 
     def close(self) -> None:
         super().close()
-        self._close_interpreter()
+        self._close_other()
 
     def _choose_game(self, game: int) -> None:
-        if (digest := self.game_digest(game)) != self._chosen:
-            self._close_interpreter()
-            self._known, self._chosen = self.load_game(game), digest
+        if (wanted := (game, self.game_digest(game), self.backend)) != self._chosen:
+            self._close_other()
+            self._known, self._chosen = self.load_game(game), wanted
+        if self._known:
+            self.objective, self.max_score = self._known.objective, self._known.max_score
+
+    def _other_engine(self) -> OtherEngine | None:
+        if not self._other and (self.backend == "textworld" or not self._known):
+            self._other = self.open_other_engine(self.game)
+        return self._other
 
     def _winning_plan(self) -> list[str]:
         self.require_reset()
@@ -209,11 +210,13 @@ class TwMakeEnv(ChoiceEnv):
             if plan and len(plan) > self.step_limit - self.steps:  # no time to read
                 plan = winning_commands(state)
             self._plan = plan or []
+        elif self._plan is None and self._other and not self.engine:
+            self._plan = self._other.winning_commands() or []
         return self._plan or []
 
     def _show(self, command: str) -> None:
         """With no command, the turn was idle."""
-        engine = self._interpreter or self.engine
+        engine = self._other or self.engine
         assert engine
         turn = engine.turn
         has_same_commands = bool(self._history) and turn.commands is self.turn.commands
@@ -264,27 +267,22 @@ class TwMakeEnv(ChoiceEnv):
             self._reported.add(key)
             warnings.warn(f"{self.title(self.game)} {problem}.", GameWarning, stacklevel=2)
 
-    def _replay(self) -> None:
-        if not self._interpreter:
-            self._interpreter = self.open_interpreter(self.game)
-        self._interpreter.restart()
-        for command in self._history:
-            self._interpreter.play(command)
+    def _close_other(self) -> None:
+        if self._other:
+            self._other.close()
+        self._other = None
 
-    def _close_interpreter(self) -> None:
-        if self._interpreter:
-            self._interpreter.close()
-        self._interpreter = None
-
-    # An interpreter cannot be copied or pickled, but the game is deterministic: a copy replays it.
+    # An interpreter cannot be copied or pickled, so a copy opens its own.
     def __getstate__(self) -> dict[str, Any]:
-        return {**vars(self), "_interpreter": None, "_pack_piece": None, "cache": type(self.cache)()}
+        return {**vars(self), "_other": self._other and self._other.saved(), "_pack_piece": None}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state)
+        if hasattr(self, "_other"):  # a subclass's `set_state` comes here
+            self._close_other()
+        vars(self).update(state, _other=None)
         self._pack_piece = _packer(self.vocabulary)
-        if self.playing and self.backend == "textworld":
-            self._replay()
+        if state["_other"] is not None and (other := self._other_engine()):
+            other.restore(state["_other"])
 
 
 @lru_cache(maxsize=4)

@@ -10,10 +10,12 @@ from ..common.checks import Between, Count, Described, FilePath, UsageError, che
 from ..core.choice_env import Sizes
 from ..core.tw_make_env import TwMakeEnv
 from ..core.world_env import Split
+from ..engines.tw_make.engine import OtherEngine
 from ..engines.tw_make.game import Game
 from ..engines.tw_make.interpreter import Interpreter, compiled
 from ..text.vocabulary import Vocabulary
 from .files import KINDS_OF_FILES, Files
+from .pddl import PddlPlay
 from .reading import GameFile, read_games, read_json
 from .sizes import LARGEST, ample_for_all
 from .vocabularies import vocabulary_for
@@ -35,7 +37,8 @@ class OwnGameEnv(TwMakeEnv):
     By default the four sizes hold any state of the games. With a size that you name, a state that does not fit is
     an error. With a vocabulary that you name, a word that it lacks gives a `GameWarning`.
 
-    :param files: A `.z8` or `.ulx` file with its `.json`, a bare `.json`, a folder, a pattern, or a list of these.
+    :param files: A `.z8` or `.ulx` file with its `.json`, a bare `.json`, a `.tw-pddl` file, a folder, a pattern,
+        or a list of these.
     :param vocabulary: A `Vocabulary`, or a file that one saved. By default it is built from the games.
     :param max_steps: The game truncates here.
     :param max_commands: The action space has one place more, which is always empty and costs a turn.
@@ -83,6 +86,8 @@ class OwnGameEnv(TwMakeEnv):
             )
         if unknown and backend == "auto":
             _say_why_slow(unknown[0], len(unknown))
+        if backend == "textworld" and (pddl := next((game for game in self._pool.games if game.is_pddl), None)):
+            raise UsageError(f"{pddl.path} plays on the native engine only: leave it out, or give backend='auto'.")
         self.has_oracle = not unknown
         self._wanted_backend = backend
         every_game = sum(splits.values(), ())
@@ -104,8 +109,10 @@ class OwnGameEnv(TwMakeEnv):
     def load_game(self, game: int) -> Game | None:
         return self._pool.games[game].native
 
-    def open_interpreter(self, game: int) -> Interpreter:
+    def open_other_engine(self, game: int) -> OtherEngine:
         path = self._pool.games[game].path
+        if self._pool.games[game].is_pddl:
+            return PddlPlay(path, self.game_digest(game))
         data = read_json(path)
         try:
             return Interpreter(path if path.suffix == ".z8" else compiled(data), data)
@@ -130,7 +137,7 @@ class OwnGameEnv(TwMakeEnv):
     def _prepare(self, game: int) -> None:
         file = self._pool.games[game]
         self.objective, self.max_score = file.objective, file.max_score
-        self.backend = "native" if file.native and self._wanted_backend != "textworld" else "textworld"
+        self.backend = "textworld" if file.why_not_native or self._wanted_backend == "textworld" else "native"
 
 
 class _Pool:

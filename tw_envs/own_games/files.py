@@ -10,9 +10,10 @@ from ..common.checks import GameWarning, UsageError, refusal
 
 Files = str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
 KINDS_OF_FILES = "a folder, a game file, a pattern, or a list of these"
-SUFFIXES = (".z8", ".ulx", ".json")  # of one name's files, the first stands for the game
-LISTED_SUFFIXES = ".z8, .ulx or .json"
-_RANKS = {suffix: rank for rank, suffix in enumerate(SUFFIXES)}
+PDDL = ".tw-pddl"
+SUFFIXES, LISTED_SUFFIXES = (".z8", ".ulx", ".json", PDDL), ".z8, .ulx, .json or .tw-pddl"
+_RANKS = {".z8": 0, ".ulx": 1, ".json": 2}  # of one name's files, the first stands for the game
+_RECORDS = (f"{os.sep}traj_data.json", f"{os.sep}receps.json")  # which ALFWorld keeps beside each game
 _OTHER_GAMES = re.compile(r"\.(z[1-7]|[zg]?blorb|blb|zip|gz|xz|tgz|tar)$", re.IGNORECASE)
 
 
@@ -50,7 +51,7 @@ def suffix_of(path: str) -> str:
 
 
 def _may_be_a_game(path: str) -> bool:
-    return path.lower().endswith(SUFFIXES)
+    return path.lower().endswith(SUFFIXES) and not path.endswith(_RECORDS)
 
 
 def _in_folder(folder: str) -> list[str]:
@@ -77,7 +78,7 @@ def _leads_back(folder: os.DirEntry[str]) -> bool:
 
 def _is_plainly_a_game(path: str) -> bool:
     """Without reading all of it. A `.json` may as well hold settings or a vocabulary."""
-    if suffix_of(path) != ".json" or not os.path.isfile(path):
+    if suffix_of(path) != ".json" or path.endswith(_RECORDS) or not os.path.isfile(path):
         return _may_be_a_game(path)
     with open(path, "rb") as file:
         return re.search(rb'"(world|KB)"\s*:', file.read(256)) is not None
@@ -88,6 +89,6 @@ def _one_for_each_game(found: dict[str, bool]) -> dict[str, bool]:
     by_stem: dict[str, list[str]] = {}
     for path in found:
         stem, suffix = os.path.splitext(path)
-        by_stem.setdefault(stem if suffix.lower() in SUFFIXES else path, []).append(path)
+        by_stem.setdefault(stem if suffix.lower() in _RANKS else path, []).append(path)
     firsts = (min(paths, key=lambda path: _RANKS.get(suffix_of(path), 0)) for paths in by_stem.values())
     return {path: found[path] for path in firsts}

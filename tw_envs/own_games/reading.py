@@ -11,10 +11,12 @@ from tqdm import tqdm
 
 from ..common.checks import UsageError
 from ..core.choice_env import Sizes
+from ..engines.pddl.loading import read_file
+from ..engines.pddl.survey import survey
 from ..engines.tw_make.game import Edition, Game, UnknownGame
 from ..engines.tw_make.loading import Json, digest_of, load_game, max_score_of, objective_of
 from ..engines.tw_make.story_file import GlulxStory, Story, ZStory
-from .files import LISTED_SUFFIXES, SUFFIXES, Files, find_files, say_left_out, suffix_of
+from .files import LISTED_SUFFIXES, PDDL, SUFFIXES, Files, find_files, say_left_out, suffix_of
 from .sizes import LARGEST, sizes_for
 from .wording import own_words, written_words
 
@@ -31,13 +33,17 @@ class GameFile:
 
     path: Path
     digest: str
-    objective: str
+    objective: str  # that of a `.tw-pddl` game is known only in play
     max_score: float
     native: Game | None
     why_not_native: str | None  # continues a sentence that starts with the file's name
     sizes: Sizes
     written_words: tuple[str, ...]
     printed_words: tuple[str, ...]
+
+    @property
+    def is_pddl(self) -> bool:
+        return not (self.native or self.why_not_native)
 
 
 class _NoGameError(UsageError):
@@ -88,6 +94,15 @@ def _stamp(path: str) -> Stamp:
 
 @lru_cache(maxsize=2**14)
 def _read(path: Path, stamp: Stamp) -> GameFile:
+    if path.suffix.lower() == PDDL:
+        content, digest = read_file(path)
+        needs = survey(path, content)
+        sizes = Sizes(needs.max_commands, needs.command_length, needs.text_length, needs.goal_length)
+        return GameFile(path, digest, "", 1, None, None, sizes, (), tuple(map(sys.intern, needs.words | needs.names)))
+    return _read_tw_make(path)
+
+
+def _read_tw_make(path: Path) -> GameFile:
     story, beside = _story(path), _json_of(path)
     try:
         data = read_json(path)
@@ -95,12 +110,12 @@ def _read(path: Path, stamp: Stamp) -> GameFile:
             raise _no_game(beside)
         if len(data["infos"]) > _MOST_ENTITIES:
             raise UsageError(f"{beside} is too large: it has {len(data['infos'])} things, of {_MOST_ENTITIES} at most.")
-        if story and (difference := story.difference(data)):
+        native, why_not = _native(data, story.edition() if story else Edition.CURRENT)
+        if story and (difference := story.difference(data, has_known_rules=bool(native))):
             raise UsageError(
                 f"{beside} describes another game than {path} ({difference}): "
                 "put the two files that TextWorld wrote together side by side, or name the .json alone to play that."
             )
-        native, why_not = _native(data, story.edition() if story else Edition.CURRENT)
         sizes = sizes_for(data, native)
         for name, size, largest in zip(Sizes._fields, sizes, LARGEST, strict=True):
             if size > largest and (native or name != "max_commands"):

@@ -1,6 +1,6 @@
 """The native engine for the games of `tw-make`."""
 
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple, Protocol, Self
 
 from .admissible import admissible_commands
 from .game import Action, Game
@@ -21,6 +21,26 @@ class Turn(NamedTuple):
     score: int
     won: bool
     lost: bool
+
+
+class OtherEngine(Protocol):
+    """Plays one game in the native engine's place: TextWorld's interpreter, or the engine of another kind of file."""
+
+    turn: Turn
+    objective: str
+
+    def restart(self) -> None: ...
+
+    def play(self, command: str) -> None: ...
+
+    def saved(self) -> Any:
+        """The episode as plain data, which later play leaves as it is."""
+
+    def restore(self, saved: Any) -> None: ...
+
+    def winning_commands(self) -> list[str] | None: ...
+
+    def close(self) -> None: ...
 
 
 class NativeEngine:

@@ -10,7 +10,7 @@ from typing import Any
 from ..textworld.cache import compiled_game
 from ..textworld.interpreter import TEXTWORLD_LOCK
 from .engine import Turn
-from .loading import Json, digest_of
+from .loading import Json, digest_of, objective_of
 
 # What follows the prompt is the status line, and what follows the ending is a menu.
 _NOT_FEEDBACK = re.compile(r"\n>.*|Would you like to (?:RESTART|RESTORE|QUIT|UNDO).*", re.DOTALL)
@@ -50,6 +50,8 @@ class Interpreter:
         from textworld.envs import JerichoEnv, TWInform7
         from textworld.generator.inform7 import Inform7Game
 
+        self.objective = objective_of(data)
+        self._commands: tuple[str, ...] = ()
         game = textworld.Game.deserialize(data)
         if "Drinking carried thing" in game.kb.inform7_addons_code:
             game.kb.inform7_events["drink"] = "drinking carried thing the {f}"
@@ -65,15 +67,29 @@ class Interpreter:
 
     @_lock()
     def restart(self) -> None:
+        self._commands = ()
         self._show(self._env.reset(), "")  # the opening feedback is a banner, the objective and the room
 
     @_lock()
     def play(self, command: str) -> None:
+        self._commands += (command,)
         for name in self._like_articles:  # the parser skips an article, but takes a name's words in any order
             first, _, rest = name.partition(" ")
             command = re.sub(rf"(^\w+| from| into| on| with) {re.escape(name)}\b", rf"\1 {rest} {first}", command)
         state = self._env.step(command)[0]
         self._show(state, _NOT_FEEDBACK.sub("", state.feedback).strip())
+
+    def saved(self) -> tuple[str, ...]:
+        return self._commands
+
+    def restore(self, saved: tuple[str, ...]) -> None:
+        """The game is deterministic, so it is played again."""
+        self.restart()
+        for command in saved:
+            self.play(command)
+
+    def winning_commands(self) -> None:
+        """It knows none."""
 
     def close(self) -> None:
         self._env.close()

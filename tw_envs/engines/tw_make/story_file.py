@@ -55,7 +55,7 @@ class Story(ABC):
     def edition(self) -> Edition | None:
         """The version of TextWorld whose wording the game is played in."""
 
-    def difference(self, data: Json) -> str | None:
+    def difference(self, data: Json, has_known_rules: bool) -> str | None:
         """What shows that the `.json` describes another game. It continues a sentence about this story."""
         if missing := next((text for text in dict.fromkeys(_telling_texts(data)) if not self.prints(text)), None):
             return f"which never says {missing!r}"
@@ -102,8 +102,10 @@ class ZStory(Story):
             return Edition.CURRENT
         return Edition.OLDER if self.prints(" turn(s).") else None
 
-    def difference(self, data: Json) -> str | None:
-        return super().difference(data) or self._other_rewards(data) or self._other_start(data)
+    def difference(self, data: Json, has_known_rules: bool) -> str | None:
+        """Other rules may pay in other ways, and move things as play begins."""
+        plain = super().difference(data, has_known_rules)
+        return plain or self._other_rewards(data) or self._other_start(data) if has_known_rules else plain
 
     def _other_rewards(self, data: Json) -> str | None:
         paid = Counter(int.from_bytes(small + large) for small, large in _Z_REWARD.findall(self._content))
