@@ -1,96 +1,138 @@
 """Learning curves: the mean over seeds, in a band from the worst to the best."""
 
-import io
-import math
-import textwrap
 from collections import defaultdict
 from collections.abc import Iterator
-from typing import Any
+from statistics import fmean
+from typing import Any, NamedTuple
 
-import matplotlib as mpl
 import numpy as np
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter, MaxNLocator
-from numpy.typing import NDArray
 
-from ..evaluation.scoring import main_metric
-from .lettering import Lettering
-from .sets import Groups
+from ..evaluation.leaks import leak_floor
+from ..runs.settings import Settings
+from .canvas import Canvas, Drawing, finish, panels
+from .comparison import BESIDE, Comparison
+from .families import Agents, Tasks
+from .jobs import Record
+from .results import validation_metric
+from .sets import games_of, sizes_in_words
 
-Curve = list[tuple[int, float]]
-Panels = dict[tuple[str, str, str], dict[str, list[Curve]]]  # by task, set and measure, then by agent
-
-_PANELS_PER_PAGE = 24
-_WIDTH, _HEIGHT, _LEGEND_ROW = 3.6, 2.9, 0.3  # in inches
-
-
-def lettering_for(groups: Groups) -> Lettering:
-    sets = (row["set"] for runs in groups.values() for row in runs[0]["curve"])
-    return Lettering([*(name for pair in groups for name in pair), *sets])
+_PANELS_PER_PAGE, _COLUMNS = 24, 4
+_UNBOUNDED = ("sufficient_information", "training_reward")  # the measures that may pass 1
 
 
-def draw_curves(groups: Groups) -> bytes:
-    """The first of `curve_pages`."""
-    return next(curve_pages(groups, lettering_for(groups)))
+class _Panel(NamedTuple):
+    task: str
+    sets: list[str]  # the validation sets whose mean is drawn
+    measure: str
 
 
-def curve_pages(groups: Groups, lettering: Lettering) -> Iterator[bytes]:
-    """PNGs with a panel for each task and validation set, and one for each task's training reward."""
-    panels, agents = list(_panels(groups).items()), list(dict.fromkeys(agent for _, agent in groups))
-    for first in range(0, len(panels), _PANELS_PER_PAGE):
-        with mpl.rc_context({"font.family": lettering.families, "text.parse_math": False}):
-            page = _draw_page(dict(panels[first : first + _PANELS_PER_PAGE]), agents, lettering)
-        yield page
+class Curves:
+    """Draws the figure for a paper and the pages of details in one way."""
 
+    def __init__(self, comparison: Comparison, canvas: Canvas, tasks: Tasks) -> None:
+        self._comparison, self._canvas, self._tasks = comparison, canvas, tasks
+        self._agents: dict[str, Agents] = {}
+        for task, agents in tasks.agents.items():
+            if trained := {agent: runs for agent, runs in agents.items() if runs[0]["trained_here"]}:
+                self._agents[task] = trained
 
-def on_common_steps(curves: list[Curve]) -> tuple[list[int], NDArray[np.float64]]:
-    """The longest curve's steps, and a row of scores for each seed. One that ended sooner keeps its last score."""
-    steps = [step for step, _ in max(curves, key=lambda curve: curve[-1])]
-    return steps, np.array([np.interp(steps, curve[:, 0], curve[:, 1]) for curve in map(np.array, curves)])
-
-
-def _draw_page(panels: Panels, agents: list[str], lettering: Lettering) -> bytes:
-    columns = min(len(panels), 3 if len(panels) in (5, 6, 9) else 4)
-    rows, shown = math.ceil(len(panels) / columns), {agent for by_agent in panels.values() for agent in by_agent}
-    # Fixed margins: Matplotlib's layout engines take time that grows faster than the number of panels.
-    foot = 0.7 + _LEGEND_ROW * math.ceil(len(shown) / columns)
-    width, height = max(6, _WIDTH * columns), _HEIGHT * rows + foot - 0.5
-    figure, lines = Figure(figsize=(width, height)), {}
-    margins: dict[str, Any] = {"left": 0.8 / width, "right": 1 - 0.2 / width, "top": 1 - 0.5 / height}
-    grid = figure.add_gridspec(rows, columns, bottom=foot / height, wspace=0.3, hspace=0.55, **margins)
-    for index, ((task, name, measure), by_agent) in enumerate(panels.items()):
-        axes = figure.add_subplot(grid[index], xlabel="steps", ylabel=measure)
-        title = lettering(task) + ("" if name == "valid" else f": {lettering(name)}")
-        axes.set_title(textwrap.fill(title, 38, max_lines=2, placeholder="…"), fontsize=10, y=1)
-        axes.xaxis.set(major_locator=MaxNLocator(4), major_formatter=EngFormatter(sep=""))
-        axes.grid(alpha=0.3)
-        for agent, curves in by_agent.items():
-            (steps, scores), order = on_common_steps(curves), agents.index(agent)
-            style: dict[str, Any] = {"color": f"C{order}", "linestyle": ("-", "--", ":")[order // 10 % 3]}
-            (lines[agent],) = axes.plot(steps, scores.mean(0), marker=".", **style)
-            axes.fill_between(steps, scores.min(0), scores.max(0), color=f"C{order}", alpha=0.15, linewidth=0)
+    def figure(self) -> Drawing | None:
+        """Games won, with a panel for each task."""
+        if not self._agents:
+            return None
+        figure, places = self._tasks.grid(list(self._agents))
+        for task, axes in places.items():
+            self._plot(axes, _Panel(task, self._sets_of(task), "success"))
         axes.set_xlim(left=0)
-        if measure != "training reward":
-            axes.set_ylim(-0.03, 1.03)
-    # The space keeps a name that begins with an underscore in the legend.
-    figure.legend(lines.values(), [f" {lettering(agent)}" for agent in lines], loc="lower center", ncols=columns)
-    picture = io.BytesIO()
-    figure.savefig(picture, format="png", dpi=90)
-    return picture.getvalue()
+        finish(figure, "training steps", "validation games won")
+        sizes = sizes_in_words(self._first_run(task)["validation"] for task in places)
+        is_framed = any(line.get_label() == " random" for axes in figure.axes for line in axes.lines)
+        return Drawing(
+            figure,
+            f"Validation score along training, as the mean over a task's validation sets, of {sizes}. "
+            "Lines are the mean over seeds, and bands reach from the worst seed to the best."
+            + " The random player and the ceiling played test games of the same kind."
+            * is_framed,
+        )
+
+    def pages(self) -> Iterator[Figure]:
+        """A panel for each task, validation set and measure, and one for each task's training reward."""
+        found = [panel for task in self._agents for panel in self._panels_of(task)]
+        for first in range(0, len(found), _PANELS_PER_PAGE):
+            page = found[first : first + _PANELS_PER_PAGE]
+            columns = min(len(page), 3 if len(page) in (5, 6, 9) else _COLUMNS)
+            cells = [divmod(index, columns) for index in range(len(page))]
+            figure, places = panels(cells, 1.6, 2.2 * max(2, columns), shared=False)
+            for panel, axes in zip(page, places, strict=True):
+                self._plot(axes, panel)
+                self._canvas.entitle(axes, panel.task, *(name for name in panel.sets if name != "valid"), width=36)
+                label = "validation " * (panel.measure not in _UNBOUNDED) + panel.measure.replace("_", " ")
+                axes.set(xlim=(0, None), ylabel=label)
+                if panel.measure in _UNBOUNDED:
+                    axes.yaxis.set_major_locator(MaxNLocator(3))
+                    axes.autoscale(axis="y")
+            finish(figure, "training steps", "")
+            yield figure
+
+    def _first_run(self, task: str) -> Record:
+        return next(iter(self._agents[task].values()))[0]
+
+    def _sets_of(self, task: str) -> list[str]:
+        return list(dict.fromkeys(row["set"] for row in self._first_run(task)["curve"]))
+
+    def _panels_of(self, task: str) -> Iterator[_Panel]:
+        firsts = [runs[0] for runs in self._agents[task].values()]
+        rows = [row for run in firsts for row in run["curve"]]
+        measures = [*dict.fromkeys(validation_metric([run]) for run in firsts), *_UNBOUNDED]
+        for name in dict.fromkeys(row["set"] for row in rows):
+            for measure in measures:
+                if any(row["set"] == name and measure in row for row in rows):
+                    yield _Panel(task, [name], measure)
+
+    def _plot(self, axes: Axes, panel: _Panel) -> None:
+        for label, score in self._beside(panel).items():
+            axes.axhline(score, **self._canvas.reference(label))
+        usual = _validation_games(self._first_run(panel.task), panel.sets)
+        for agent, runs in self._agents[panel.task].items():
+            if curves := [curve for run in runs if len(curve := _curve_of(run, panel))]:
+                steps = max(curves, key=lambda curve: curve[-1, 0])[:, 0]
+                # A seed that ended sooner keeps its last score.
+                scores = np.array([np.interp(steps, *curve.T) for curve in curves])
+                style: dict[str, Any] = self._canvas.agent(agent) | {"marker": "." if len(steps) == 1 else None}
+                if _validation_games(runs[0], panel.sets) != usual:
+                    style |= {"label": f"{style['label']} (other games)", "gid": f"{style['gid']}-other", "alpha": 0.6}
+                axes.plot(steps, scores.mean(0), **style)
+                axes.fill_between(steps, scores.min(0), scores.max(0), color=style["color"], alpha=0.15, linewidth=0)
+        axes.xaxis.set(major_locator=MaxNLocator(2, steps=[1, 2, 5, 10]), major_formatter=EngFormatter(sep=""))
+
+    def _beside(self, panel: _Panel) -> dict[str, float]:
+        """Random play and the ceiling are known on test sets only, so each set needs one with its arguments."""
+        run, found = self._first_run(panel.task), []
+        env_id = run["settings"]["env"]
+        for games in _validation_games(run, panel.sets):
+            wanted = games | {"split": "train" if games.get("split") == "train" else "test", "games": None}
+            alike = (
+                name for name, each in run["evaluations"].items() if games_of(env_id, each) | {"games": None} == wanted
+            )
+            name = next(alike, None)
+            found.append({} if name is None else self._comparison.beside_run(run, name, panel.measure))
+            if panel.measure in ("success", "accuracy") and (reading := leak_floor(env_id, games)) is not None:
+                found[-1]["leak meter"] = reading
+        return {label: fmean(each[label] for each in found) for label in BESIDE if all(label in each for each in found)}
 
 
-def _panels(groups: Groups) -> Panels:
-    panels: Panels = {}
-    for (task, agent), runs in groups.items():
-        for run in runs:
-            curves: defaultdict[tuple[str, str, str], Curve] = defaultdict(list)
-            for row in run["curve"]:
-                metric = main_metric(row)
-                measures = {f"validation {metric.replace('_', ' ')}": metric}
-                measures |= {each.replace("_", " "): each for each in ("sufficient_information", "training_reward")}
-                for measure, key in measures.items():
-                    if key in row:
-                        curves[task, row["set"], measure].append((row["steps"], row[key]))
-            for panel, curve in curves.items():
-                panels.setdefault(panel, {}).setdefault(agent, []).append(curve)
-    return panels
+def _validation_games(run: Record, names: list[str]) -> list[Record]:
+    sets = Settings(**run["settings"]).validation_sets()
+    return [games_of(run["settings"]["env"], sets[name]) | {"games": None} if name in sets else {} for name in names]
+
+
+def _curve_of(run: Record, panel: _Panel) -> Any:
+    """A row of steps and score for each validation."""
+    by_step = defaultdict(list)
+    for row in run["curve"]:
+        if row["set"] in panel.sets and panel.measure in row:
+            by_step[row["steps"]].append(row[panel.measure])
+    return np.array([(steps, fmean(scores)) for steps, scores in by_step.items()])

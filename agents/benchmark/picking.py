@@ -2,27 +2,25 @@
 
 import re
 import shutil
+from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import ExitStack, suppress
 from pathlib import Path
 
 from tw_envs import UsageError
 
+from ..files import drafting
 from ..runs.run_folder import RECORD, WEIGHTS, read_record
 from ..runs.weights import read_weights
-from ..files import drafting
-from .folder import Folder, Record
-from .results import finished_results, validation_score
-from .suite import file_name, run_name
+from .folder import Folder
+from .jobs import Record, file_name, run_name
+from .results import finished_results, validation_games, validation_metric
 
 
 def copy_best_runs(folder: Folder, out: Path) -> Iterator[Path]:
     """All of them, or none."""
-    best: dict[str, Record] = {}
-    for result in finished_results(folder):
-        best[result["task"]] = max(best.get(result["task"], result), result, key=validation_score)
     copies = {}
-    for task, result in best.items():
+    for task, result in _best_of_each_task(folder).items():
         run = folder.runs / run_name(task, result["agent"], result["trial"], result["settings"]["seed"])
         copy = out / (task if re.fullmatch(r"[a-z0-9][a-z0-9-]{0,99}", task) else file_name(task))
         if not folder.has_weights(run.name):
@@ -47,3 +45,24 @@ def copy_best_runs(folder: Folder, out: Path) -> Iterator[Path]:
                 path.rmdir()
         raise
     return iter(copies)
+
+
+def _best_of_each_task(folder: Folder) -> dict[str, Record]:
+    """By one measure, on the same games."""
+    by_task = defaultdict(list)
+    for result in finished_results(folder):
+        if result["trained_here"]:
+            by_task[result["task"]].append(result)
+    if not by_task:
+        raise UsageError(f"{folder.path} holds only scores of agents that were trained elsewhere, and no weights.")
+    best = {}
+    for task, runs in by_task.items():
+        if other := next((run for run in runs if validation_games(run) != validation_games(runs[0])), None):
+            raise UsageError(
+                f"In task {task!r}, {runs[0]['agent']!r} and {other['agent']!r} were validated on different games, "
+                f"so neither is the best: copy the run that you want from {folder.runs}."
+            )
+        metric = validation_metric(runs)
+        scores = [run["validation"][metric] for run in runs]
+        best[task] = runs[scores.index(max(scores))]
+    return best

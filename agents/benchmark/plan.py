@@ -16,8 +16,9 @@ from ..runs import games, run_folder, training
 from ..runs.devices import one_thread
 from ..runs.settings import Settings, digest
 from .folder import Folder, trial_of
-from .suite import Job, Suite, game_of
-from .work import references_of, score_set
+from .jobs import Job, game_of
+from .scoring import references_of, score_set
+from .suite import Suite
 
 _TRIAL_SECONDS = 1.5
 _WARM_UP_STEPS = 200
@@ -73,7 +74,7 @@ def _duration(seconds: float) -> str:
 
 
 def _share_left(job: Job, steps: int, folder: Folder | None) -> float:
-    record = folder and folder.read(folder.runs / job.name / run_folder.RECORD)
+    record = folder and folder.run_record(job.name)
     return 1.0 if not record else 0.0 if record.get("finished") else max(0.0, 1 - record.get("steps_done", 0) / steps)
 
 
@@ -120,7 +121,7 @@ def _score_one_game(job: Job, prepared: training.Training) -> None:
         score(prepared.model, job.settings.env, **_briefly(arguments))
     for each in {digest(game_of(each) | {"": each["imitation"]}): each for each in job.evaluations.values()}.values():
         score_set(prepared.model, job.settings, _briefly(each), prepared.scoring_wrappers)
-        references_of(job.settings, _briefly(each))
+        references_of(job.settings.env, _briefly(each))
 
 
 def _briefly(arguments: dict[str, Any]) -> dict[str, Any]:

@@ -2,73 +2,117 @@
 
 import base64
 import re
+from contextlib import suppress
 from importlib import resources
 from pathlib import Path
+from typing import NamedTuple
 
 import jinja2
 from tabulate import LATEX_ESCAPE_RULES, tabulate
 
+from tw_envs import UsageError
 from tw_envs.command_line import format_table
 from tw_envs.common.files import write_atomically
 
 from ..files import check_inside
-from .curves import curve_pages, lettering_for
-from .figures import draw_figures
-from .folder import Folder
-from .results import finished_results, write_scores
-from .sets import grouped, like_with_like
-from .tables import Table, make_tables
+from .canvas import Canvas, TooTallError
+from .cells import Table
+from .comparison import Comparison
+from .curves import Curves
+from .families import Tasks
+from .figures import Figures
+from .results import write_scores
+from .tables import make_tables
 
-_PICTURES = re.compile(r"curves-\d+\.png|figure-(pool|level|curves)\.(pdf|svg)")
+_PICTURES = re.compile(r"curves(-\d+)?\.png|figure-(pool|level|curves|profile)\.(pdf|svg)")
+_MOST_TASKS = 45  # for the figures of a paper
+_ELSEWHERE = "An agent that was trained elsewhere played the same test games, but nothing held it to the budget."
 _HOW_TO_READ = (
     "Intervals are 95% percentile bootstrap intervals over training seeds, and one seed gives none. "
     "Published figures were measured on their authors' test sets; ours are regenerated."
 )
 
 
-def write_report(folder: Folder, out: Path) -> str:
-    """Returns the main table, for the terminal. Nothing is written until all is drawn."""
-    check_inside(out, [])
-    plan, results = folder.plan(), finished_results(folder)
-    tables, groups = make_tables(folder, results), grouped(results)
-    lettering = lettering_for(groups)
-    pages = curve_pages(groups, lettering)
-    curves = {f"curves{f'-{number}' * (number > 1)}.png": page for number, page in enumerate(pages, 1)}
-    drawings = list(draw_figures(folder, like_with_like(groups), lettering))
-    missing = len(plan["runs"]) - len(results)
-    unfinished = f"{missing} of {len(plan['runs'])} runs are not finished, and are left out." if missing else ""
-    notes = [note for note in (unfinished, plan["protocol"], _HOW_TO_READ, lettering.note()) if note]
+class _Pictures(NamedTuple):
+    files: dict[str, bytes]
+    captions: dict[str, str]  # of the figures, by name
+    note: str
 
-    template = resources.files(__package__).joinpath("report.html").read_text("utf-8")
-    pictures = [base64.b64encode(page).decode() for page in curves.values()]
-    figures = [(base64.b64encode(each.files["svg"]).decode(), each.caption) for each in drawings]
-    page = jinja2.Template(template, autoescape=True).render(
-        title=plan["title"], notes=notes, tables=tables, curves=pictures, figures=figures
-    )
-    markdown = [
-        f"# {_plain(plan['title'])}",
-        *map(_plain, notes),
-        *map(_markdown, tables),
-        *(f"![Learning curves]({name})" for name in curves),
-        *(f"![]({each.name}.svg)\n\n{_plain(each.caption)}" for each in drawings),
-    ]
+
+def write_report(comparison: Comparison, out: Path) -> str:
+    """Returns the main tables, for the terminal. Nothing is written until all is drawn."""
+    check_inside(out, [])
+    if not (comparison.runs or comparison.is_scaled):
+        raise UsageError(f"{comparison.title!r} has no finished run yet: let `tw-agents benchmark` go on.")
+    tables, pictures = make_tables(comparison), _draw(comparison)
+    cautions = [*_cautions(comparison), *filter(None, [pictures.note])]
+    version = comparison.version and f"The protocol's version is {comparison.version}."
+    notes = [note for note in (*cautions, comparison.protocol, version, _HOW_TO_READ) if note]
     texts = {
-        "report.html": page,
-        "report.md": "\n\n".join(markdown) + "\n",
+        "report.html": _page(comparison.title, notes, tables, pictures),
+        "report.md": _markdown_page(comparison.title, notes, tables, pictures),
         "tables.tex": "\n".join(map(_latex, tables)),
     }
-    files = {name: text.encode() for name, text in texts.items()} | curves
-    files |= {f"{each.name}.{ending}": content for each in drawings for ending, content in each.files.items()}
+    files = {name: text.encode() for name, text in texts.items()} | pictures.files
     out.mkdir(parents=True, exist_ok=True)
-    write_scores(folder, out)
+    write_scores(comparison.runs, out)
     for name, content in files.items():
         write_atomically(out / name, content)
     for file in out.iterdir():  # an earlier report's picture would pass for one of these results
         if _PICTURES.fullmatch(file.name) and file.name not in files:
             file.unlink()
-    shown = (unfinished, tables[0].title, format_table(tables[0].header, tables[0].rows), tables[0].note)
-    where = f"The curves are in {out / 'curves.png'}, and everything in {out / 'report.html'}."
-    return "\n".join(filter(None, (*shown, lettering.note(), where)))
+    main = [tables[0], *(each for each in tables[1:3] if each.header[0] == "tasks")]
+    shown = ["\n".join(filter(None, (each.title, format_table(each.header, each.rows), each.note))) for each in main]
+    return "\n\n".join([*shown, *cautions, f"All tables and pictures are in {out / 'report.html'}."])
+
+
+def _cautions(comparison: Comparison) -> list[str]:
+    planned = len(comparison.runs) + comparison.unfinished
+    cautions = {
+        f"{comparison.unfinished} of {planned} runs are not finished, and are left out.": comparison.unfinished > 0,
+        "These results hold no agent: only each task's floor and ceiling.": not comparison.runs,
+        _ELSEWHERE: not all(run["trained_here"] for run in comparison.runs),
+    }
+    return [caution for caution, holds in cautions.items() if holds]
+
+
+def _draw(comparison: Comparison) -> _Pictures:
+    """The figures that there are data for and that fit on a page, and the pages of curves."""
+    names = [name for run in comparison.runs for name in (run["task"], *(row["set"] for row in run["curve"]))]
+    names += [name for runs in comparison.groups.values() for name in runs[0]["scores"]]
+    canvas, files, captions = Canvas((agent for _, agent in comparison.groups), names), {}, {}
+    tasks = Tasks(comparison, canvas)
+    figures, curves = Figures(comparison, canvas, tasks), Curves(comparison, canvas, tasks)
+    makers = {"pool": figures.against_pool, "level": figures.against_level, "curves": curves.figure}
+    makers = (makers if len(tasks.agents) <= _MOST_TASKS else {}) | {"profile": figures.profiles}
+    with canvas.in_our_style():
+        for number, page in enumerate(curves.pages(), 1):
+            files[f"curves{f'-{number}' * (number > 1)}.png"] = canvas.files(page, "png")["png"]
+        for name, make in makers.items():
+            with suppress(TooTallError):
+                if drawing := make():
+                    captions[f"figure-{name}"], made = drawing.caption, canvas.files(drawing.figure, "pdf", "svg")
+                    files |= {f"figure-{name}.{ending}": content for ending, content in made.items()}
+    return _Pictures(files, captions, canvas.lettering.note())
+
+
+def _page(title: str, notes: list[str], tables: list[Table], pictures: _Pictures) -> str:
+    inline = {name: base64.b64encode(content).decode() for name, content in pictures.files.items()}
+    template = jinja2.Template(resources.files(__package__).joinpath("report.html").read_text("utf-8"), autoescape=True)
+    curves = [picture for name, picture in inline.items() if name.endswith(".png")]
+    figures = [(inline[f"{name}.svg"], caption) for name, caption in pictures.captions.items()]
+    return template.render(title=title, notes=notes, tables=tables, curves=curves, figures=figures)
+
+
+def _markdown_page(title: str, notes: list[str], tables: list[Table], pictures: _Pictures) -> str:
+    parts = [
+        f"# {_plain(title)}",
+        *map(_plain, notes),
+        *map(_markdown, tables),
+        *(f"![Learning curves]({name})" for name in pictures.files if name.endswith(".png")),
+        *(f"![]({name}.svg)\n\n{_plain(caption)}" for name, caption in pictures.captions.items()),
+    ]
+    return "\n\n".join(parts) + "\n"
 
 
 def _plain(text: str) -> str:

@@ -1,49 +1,40 @@
 """A benchmark's result files, as rows."""
 
 from collections import defaultdict
-from functools import cache
+from collections.abc import Iterable
 from pathlib import Path
-from statistics import mean
+from statistics import fmean
 from typing import Any
 
-import tw_envs
 from tw_envs import UsageError
 
-from ..evaluation.scoring import main_score
-from ..runs.games import split_played
-from ..runs.settings import COMPONENTS, Component, Settings, Table
+from ..evaluation.leaks import leak_floor
+from ..evaluation.scoring import main_metric
 from ..files import write_csv
-from .folder import Folder, Record, set_digest, trial_of
+from ..runs.settings import COMPONENTS, Settings, Table
+from .folder import Folder, set_digest, trial_of
+from .jobs import Record
+from .sets import components_in_words, game_arguments, games_of, reward_arguments_of
 
 METRICS = ("success", "sufficient_information", "accuracy", "action_precision", "steps_played", "normalised_score")
 
-
-def last_validation(result: Record) -> Record:
-    return dict([row for row in result["curve"] if row["set"] == "valid"][-1])
-
-
-def validation_score(result: Record) -> float:
-    return main_score(last_validation(result))
+Groups = dict[tuple[str, str], list[Record]]  # by task and agent: the chosen trial's runs
 
 
 def read_results(folder: Folder) -> list[Record]:
-    """In the suite's order. `chosen` marks, for each task and agent, the trial that did best on validation.
+    """In the suite's order, with `chosen` and, on QAit, with the `leak_meter` beside each score.
 
     A run that has yet to be scored on a set that has changed counts as unfinished.
     """
     plan, results = folder.plan(), []
     for name in plan["runs"]:
-        if (result := folder.read(folder.result_file(name))) is not None:
-            scored = {key: set_digest(each) for key, each in result["evaluations"].items()}
-            wanted = plan.get("sets", {}).get(trial_of(name), scored)
-            if wanted.items() <= scored.items():
-                sets = {part: {key: result[part][key] for key in wanted} for part in ("evaluations", "scores")}
-                results.append(_with_facts(result | sets))
-    trials: defaultdict[tuple[str, str], defaultdict[int, list[float]]] = defaultdict(lambda: defaultdict(list))
-    for result in results:
-        trials[result["task"], result["agent"]][result["trial"]].append(validation_score(result))
-    best = {pair: max(scores, key=lambda trial: mean(scores[trial])) for pair, scores in trials.items()}
-    return [{**each, "chosen": each["trial"] == best[each["task"], each["agent"]]} for each in results]
+        result, wanted = folder.read(folder.result_file(name)), plan["sets"].get(trial_of(name))
+        if result is None or wanted is None:
+            continue
+        if wanted.items() <= {key: set_digest(each) for key, each in result["evaluations"].items()}.items():
+            sets = {part: {key: result[part][key] for key in wanted} for part in ("evaluations", "scores")}
+            results.append(_with_leak_meter(result | sets))
+    return with_choices(results)
 
 
 def finished_results(folder: Folder) -> list[Record]:
@@ -52,60 +43,77 @@ def finished_results(folder: Folder) -> list[Record]:
     raise UsageError(f"{folder.path} has no finished run yet: let `tw-agents benchmark` go on.")
 
 
-def _with_facts(result: Record) -> Record:
-    """Format 1 did not store which games a set played, or its step limit. They follow from its arguments."""
+def _with_leak_meter(result: Record) -> Record:
+    env_id = result["settings"]["env"]
+
+    def with_reading(scores: Table, arguments: Table) -> Table:
+        reading = leak_floor(env_id, arguments)
+        return scores if reading is None else scores | {"leak_meter": reading}
+
+    scores = {name: with_reading(each, result["evaluations"][name]) for name, each in result["scores"].items()}
+    return result | {"scores": scores, "validation": with_reading(result["validation"], validation_games(result))}
+
+
+def validation_games(result: Record) -> Table:
     settings = Settings(**result["settings"])
-
-    def facts(arguments: Table, split: str) -> Table:
-        played = "train" if "files" in arguments else arguments.get("split", split)
-        limit = (defaults_of(settings.env) | arguments).get("max_steps")
-        return {"split": split_played(settings, arguments, played), "max_steps": limit}
-
-    scores = {name: facts(result["evaluations"][name], "test") | each for name, each in result["scores"].items()}
-    return {"validation": facts(settings.validation_sets()["valid"], "valid"), **result, "scores": scores}
+    return games_of(settings.env, {"split": "valid", **settings.validation_sets()["valid"]})
 
 
-@cache
-def defaults_of(env_id: str) -> Table:
-    """Those of built-in games alone: a report must not import the module that a stranger's results name."""
-    return tw_envs.default_arguments(env_id) if env_id in tw_envs.GAMES else {}
+def validation_metric(results: Iterable[Record]) -> str:
+    """The finest that all of these runs have, so that a choice among them goes by one measure."""
+    return main_metric(dict.fromkeys(set.intersection(*(set(each["validation"]) for each in results))))
 
 
-@cache
-def reward_arguments_of(env_id: str) -> tuple[str, ...]:
-    return tuple(tw_envs.game_info(env_id).reward_arguments) if env_id in tw_envs.GAMES else ()
+def with_choices(results: list[Record]) -> list[Record]:
+    """`chosen` marks, for each task and agent, the trial that did best on validation."""
+    pairs: Groups = defaultdict(list)
+    for result in results:
+        pairs[result["task"], result["agent"]].append(result)
+    best = {pair: _best_trial(runs) for pair, runs in pairs.items()}
+    return [{**each, "chosen": each["trial"] == best[each["task"], each["agent"]]} for each in results]
 
 
-def game_arguments(settings: Record) -> Table:
-    return dict(defaults_of(settings["env"]) | settings["env_arguments"])
+def _best_trial(runs: list[Record]) -> int:
+    """While some runs are unfinished, trials are compared on the seeds that they share."""
+    if len({run["trial"] for run in runs}) == 1:
+        return int(runs[0]["trial"])
+    metric, trials = validation_metric(runs), defaultdict[int, dict[int, float]](dict)
+    for run in runs:
+        trials[run["trial"]][run["settings"]["seed"]] = run["validation"][metric]
+    shared = set.intersection(*map(set, trials.values()))
+    return max(trials, key=lambda trial: fmean(trials[trial][seed] for seed in shared or trials[trial]))
 
 
-def method_of(settings: Record) -> dict[str, str]:
-    """What a score must name to be read rightly."""
+def grouped(results: list[Record]) -> Groups:
+    groups: Groups = defaultdict(list)
+    for result in results:
+        if result["chosen"]:
+            groups[result["task"], result["agent"]].append(result)
+    return dict(groups)
+
+
+def method_of(result: Record) -> dict[str, str]:
+    """What a score must name to be read rightly. Of an agent that was trained elsewhere, only its factory is known."""
+    settings = result["settings"]
+    if not result["trained_here"]:
+        return {"algorithm": settings["algorithm"]} | dict.fromkeys(("preset", "reward", "shaping", "answerer"), "")
     shaping, game, rewards = settings["shaping"], game_arguments(settings), reward_arguments_of(settings["env"])
     return {
         "algorithm": settings["algorithm"],
         "preset": settings["preset"],
-        "reward": " ".join(f"{key}={game[key]}" for key in rewards if key in game) or "the game's score",
+        "reward": " ".join(f"{key}={game[key]}" for key in rewards if game.get(key, False) is not False)
+        or "the game's score",
         "shaping": "none" if shaping is None else " ".join(f"{name}={weight}" for name, weight in shaping.items()),
         "answerer": "none" if settings["answerer"] is None else settings["answerer"].get("encoder", "compact"),
     }
 
 
-def additions_of(settings: Record) -> dict[str, str]:
+def additions_of(result: Record) -> dict[str, str]:
     """The wrappers, callbacks and auxiliary losses that a run trained with."""
-    return {kind: components_in_words(settings.get(kind, [])) for kind in COMPONENTS}
+    return {kind: components_in_words(result["settings"][kind]) for kind in COMPONENTS}
 
 
-def components_in_words(listed: list[Component]) -> str:
-    def in_words(component: Component) -> str:
-        arguments = ", ".join(f"{name}={value}" for name, value in component.items() if name != "class")
-        return str(component.get("class")) + f"({arguments})" * bool(arguments)
-
-    return " ".join(map(in_words, listed))
-
-
-def write_scores(folder: Folder, out: Path | None = None) -> None:
+def write_scores(results: list[Record], out: Path) -> None:
     """A row for each run and evaluation set. It holds no times or paths, so a repeat gives the same file."""
 
     def rounded(scores: Record, metrics: tuple[str, ...]) -> dict[str, Any]:
@@ -115,12 +123,14 @@ def write_scores(folder: Folder, out: Path | None = None) -> None:
         {
             **{key: result[key] for key in ("task", "agent", "trial", "chosen")},
             **{"seed": result["settings"]["seed"], "evaluation": name, "env": result["settings"]["env"]},
-            **{"split": scores["split"], **method_of(result["settings"])},
-            **{"steps": result["steps_done"], "games": scores["games"], "play": scores["play"]},
-            **rounded(scores, (*METRICS, "return")),
-            **{"max_steps": scores["max_steps"], **additions_of(result["settings"])},
+            **{"split": scores["split"], **method_of(result)},
+            "steps": result["steps_done"] if result["trained_here"] else "",
+            **{"games": scores["games"], "play": scores["play"], **rounded(scores, (*METRICS, "return"))},
+            **{"max_steps": scores["max_steps"], **additions_of(result)},
+            **rounded(scores, ("leak_meter", "not_understood")),
+            "trained_here": result["trained_here"],
         }
-        for result in finished_results(folder)
+        for result in results
         for name, scores in result["scores"].items()
     ]
-    write_csv((out or folder.path) / "scores.csv", rows)
+    write_csv(out / "scores.csv", rows)

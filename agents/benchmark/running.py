@@ -2,13 +2,12 @@
 
 import sys
 from collections import defaultdict, deque
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from concurrent.futures import Future
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack
 from pathlib import Path
 from queue import SimpleQueue
 
-from filelock import FileLock, Timeout
 from tqdm import tqdm
 
 from tw_envs import UsageError
@@ -16,7 +15,9 @@ from tw_envs import UsageError
 from ..runs.devices import device_of_each_worker
 from .executors import open_executor
 from .folder import Folder
-from .suite import Job, Suite
+from .jobs import Job
+from .scoring import add_references
+from .suite import Suite
 
 RUNS_PER_GPU = 4
 
@@ -36,10 +37,8 @@ def run_suite(
     folder.check(suite)
     with ExitStack() as stack:
         if is_locked := not plan_only and (folder.path / ".lock").exists():
-            stack.enter_context(_locked(folder))
+            stack.enter_context(folder.locked())
         waiting = [job for job in suite.jobs if not folder.is_finished(job)]
-        first_of_task = {job.task: job for job in suite.jobs[::-1]}
-        unreferenced = [job for job in first_of_task.values() if not folder.has_references(job)]
         print(f"{suite.title}: {len(suite.jobs)} runs, of which {len(suite.jobs) - len(waiting)} are finished.")
         if waiting:  # all of this imports torch, which a finished folder has no need of
             from .plan import show_plan
@@ -53,34 +52,19 @@ def run_suite(
         if plan_only:
             return {}
         if not is_locked:
-            stack.enter_context(_locked(folder))
+            stack.enter_context(folder.locked())
         folder.check(suite)  # another command may have changed it before the lock was ours
         folder.adopt(suite)
-        if not waiting and not unreferenced:
+        add_references(folder, suite, [job.task for job in suite.jobs] or suite.tasks)
+        if not waiting:
             return {}
 
-        from .work import run_job, score_references
-
-        for job in unreferenced:
-            score_references(job, folder)
+        from .work import run_job
 
         def submit(job: Job, device: str) -> Future[None]:
             return executor.submit(run_job, job, folder, suite.home, Path.cwd(), device, command)
 
-        return run_jobs(waiting, submit, devices) if waiting else {}
-
-
-@contextmanager
-def _locked(folder: Folder) -> Iterator[None]:
-    folder.path.mkdir(parents=True, exist_ok=True)
-    try:
-        lock = FileLock(folder.path / ".lock").acquire(timeout=0)
-    except Timeout:
-        raise UsageError(
-            f"Another command is working in {folder.path}: wait for it, or choose another --out."
-        ) from None
-    with lock:
-        yield
+        return run_jobs(waiting, submit, devices)
 
 
 def run_jobs(jobs: list[Job], submit: Callable[[Job, str], Future[None]], devices: list[str]) -> dict[str, str]:

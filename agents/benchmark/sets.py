@@ -1,26 +1,33 @@
-"""Which games each score was taken on, so that a report compares like with like and says what it compares."""
+"""Which games a task trains and tests on, so that like is compared with like; and how to say so."""
 
 from collections import defaultdict
 from collections.abc import Iterable
-from statistics import fmean
+from functools import cache
+
+import tw_envs
 
 from ..runs.games import in_words
-from ..runs.settings import Settings, Table
-from .folder import Folder, Record
-from .results import components_in_words, defaults_of, reward_arguments_of
-
-Groups = dict[tuple[str, str], list[Record]]  # by task and agent: the chosen trial's runs
+from ..runs.settings import Component, Table
+from .jobs import Record, Terms
 
 # Like the arguments for its reward, these change how a game is played, and not what it takes to win it.
-_SAME_GAMES = ("play", "imitation", "backend", "vocabulary")
+_SAME_GAMES = ("play", "imitation", "checkpoint", "backend", "vocabulary", "render_mode")
 
 
-def grouped(results: list[Record]) -> Groups:
-    groups: Groups = defaultdict(list)
-    for result in results:
-        if result["chosen"]:
-            groups[result["task"], result["agent"]].append(result)
-    return dict(groups)
+@cache
+def defaults_of(env_id: str) -> Table:
+    """Those of built-in games alone: a report must not import the module that a stranger's results name."""
+    return tw_envs.default_arguments(env_id) if env_id in tw_envs.GAMES else {}
+
+
+@cache
+def reward_arguments_of(env_id: str) -> tuple[str, ...]:
+    return tuple(tw_envs.game_info(env_id).reward_arguments) if env_id in tw_envs.GAMES else ()
+
+
+def game_arguments(settings: Record) -> Table:
+    """Those of the training game, from a run's settings or a task's terms."""
+    return dict(defaults_of(settings["env"]) | settings["env_arguments"])
 
 
 def games_of(env_id: str, evaluation: Table) -> Table:
@@ -29,47 +36,29 @@ def games_of(env_id: str, evaluation: Table) -> Table:
     return {key: value for key, value in arguments.items() if key not in _SAME_GAMES + reward_arguments_of(env_id)}
 
 
-def like_with_like(groups: Groups) -> Groups:
-    """Where an agent's set holds other games than that of its task's first agent, the set's name says how."""
-    first: dict[tuple[str, str], Table] = {}
-
-    def renamed(run: Record) -> Record:
-        names = {}
-        for name, evaluation in run["evaluations"].items():
-            own = games_of(run["settings"]["env"], evaluation)
-            usual = first.setdefault((run["task"], name), own)
-            changes = {key: own.get(key) for key in {**usual, **own} if own.get(key) != usual.get(key)}
-            names[name] = f"{name} ({arguments_in_words(changes)})" if changes else name
-        return run | {part: {names[name]: run[part][name] for name in names} for part in ("evaluations", "scores")}
-
-    return {pair: list(map(renamed, runs)) for pair, runs in groups.items()}
+def games_and_play_of(env_id: str, evaluation: Table) -> Table:
+    """A set's games, and how they are played."""
+    return games_of(env_id, evaluation) | {key: evaluation.get(key) for key in ("play", "imitation", "checkpoint")}
 
 
-def references_for(folder: Folder, run: Record) -> dict[str, dict[str, float]]:
-    """By set, the task's random agent and ceiling, where they played the very games that this run did."""
-    stored, env_id = folder.read(folder.references_file(run["task"])), run["settings"]["env"]
-    if stored is None:
-        return {}
-    played = [(games_of(stored.get("env", env_id), each), name) for name, each in stored["evaluations"].items()]
-    return {
-        name: stored["scores"][theirs]
-        for name, evaluation in run["evaluations"].items()
-        for games, theirs in played
-        if games == games_of(env_id, evaluation) and theirs in stored["scores"]
-    }
+def differing_terms(one: Terms, other: Terms) -> list[str]:
+    """A default counts the same whether or not it is spelt out."""
+
+    def spelt_out(terms: Terms) -> Table:
+        training = {key: value for key, value in game_arguments(terms).items() if key not in _SAME_GAMES}
+        tests = {name: games_and_play_of(terms["env"], each) for name, each in terms["evaluations"].items()}
+        return terms | {"env_arguments": training, "evaluations": tests}
+
+    one, other = spelt_out(one), spelt_out(other)
+    return [name for name in one if one[name] != other[name]]
 
 
-def references_of_curves(folder: Folder, run: Record) -> dict[str, float]:
-    """Their mean over a run's validation sets. Only test sets are stored, so each needs one with its arguments."""
-    settings, found = Settings(**run["settings"]), references_for(folder, run)
-    stand_ins = []
-    for arguments in settings.validation_sets().values():
-        split = "train" if arguments.get("split") == "train" else "test"
-        wanted = games_of(settings.env, arguments) | {"split": split, "games": None}
-        alike = (name for name in found if games_of(settings.env, run["evaluations"][name]) | {"games": None} == wanted)
-        stand_ins.append(found.get(next(alike, ""), {}))
-    labels = [label for label in ("random", "ceiling") if all(label in each for each in stand_ins)]
-    return {label: fmean(each[label] for each in stand_ins) for label in labels}
+def components_in_words(listed: list[Component]) -> str:
+    def one_in_words(component: Component) -> str:
+        arguments = ", ".join(f"{name}={value}" for name, value in component.items() if name != "class")
+        return str(component.get("class")) + f"({arguments})" * bool(arguments)
+
+    return " ".join(map(one_in_words, listed))
 
 
 def arguments_in_words(arguments: Table) -> str:
