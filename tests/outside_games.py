@@ -30,17 +30,37 @@ def glulx_copy(name, folder):
     return Path(shutil.copy(story, folder / f"{name}.ulx"))
 
 
+def dressing(folder):
+    """A bare `.json` with a rule of its own, which Inform's library answers."""
+    rules = """
+type hat : o {
+    predicates { worn(hat); }
+    rules {
+        don :: in(hat, I) -> worn(hat);
+        doff :: worn(hat) -> in(hat, I);
+    }
+    inform7 {
+        type { kind :: "hat-like"; definition :: "hat-like is wearable."; }
+        predicates { worn(hat) :: "The player wears the {hat}"; }
+        commands {
+            don :: "don {hat}" :: "wearing the {hat}";
+            doff :: "doff {hat}" :: "taking off the {hat}";
+        }
+    }
+}
+"""
+    maker = _maker(_usual_logic() + rules)
+    maker.set_player(hall := maker.new_room("hall"))
+    hall.add(maker.new(type="hat", name="fedora"))
+    maker.build().save(folder / "dressing.json")
+    return folder / "dressing.json"
+
+
 def tidying(folder, logic=None):
     """A bare `.json` in which things must be put away with two hands, as in TextWorld Commonsense."""
-    import textworld
-    from textworld.generator import KnowledgeBase
     from textworld.generator.game import Event, Quest
-    from textworld.logic import GameLogic
 
-    options = textworld.GameOptions()
-    options.seeds = 0
-    options.kb = KnowledgeBase(GameLogic.parse(logic or _tidying_logic()), KnowledgeBase.default().text_grammars_path)
-    maker = textworld.GameMaker(options)
+    maker = _maker(logic or _tidying_logic())
     bedroom, kitchen = maker.new_room("bedroom"), maker.new_room("kitchen")
     maker.new_door(maker.connect(bedroom.east, kitchen.west), "screen door").add_property("closed")
     kinds = {"wardrobe": "c", "fridge": "c", "TV stand": "s", "white socks": "o", "white skirt": "o", "milk": "f"}
@@ -66,11 +86,26 @@ def tidying(folder, logic=None):
     return folder / "tidying.json"
 
 
-def _tidying_logic():
-    """TextWorld's own rules with slots, and without eating, `inventory`, or a look at doors and at what is held."""
+def _maker(logic):
+    import textworld
+    from textworld.generator import KnowledgeBase
+    from textworld.logic import GameLogic
+
+    options = textworld.GameOptions()
+    options.seeds = 0
+    options.kb = KnowledgeBase(GameLogic.parse(logic), KnowledgeBase.default().text_grammars_path)
+    return textworld.GameMaker(options)
+
+
+def _usual_logic():
     from textworld.generator import KnowledgeBase
 
-    logic = re.sub(r"(?m)^ *(eat|inventory|examine/[Id]) ::.*$", "", KnowledgeBase.default().logic.serialize())
+    return KnowledgeBase.default().logic.serialize()
+
+
+def _tidying_logic():
+    """TextWorld's own rules with slots, and without eating, `inventory`, or a look at doors and at what is held."""
+    logic = re.sub(r"(?m)^ *(eat|inventory|examine/[Id]) ::.*$", "", _usual_logic())
     logic = re.sub(r"(?m)^( *take\S* +:: \$.*) (-> .*);", r"\1 & free(slot) \2 & used(slot);", logic)
     logic = re.sub(r"(?m)^( *(?:drop|insert|put) +:: \$.*) (-> .*);", r"\1 & used(slot) \2 & free(slot);", logic)
     more = '"When play begins, increase the carrying capacity of the player by 1."'

@@ -59,7 +59,6 @@ def test_the_default_is_level_one_and_settings_take_tw_makes_defaults():
         ({"go": 7}, "go=7.*1, 6, 9, 12"),
         ({"cut": "sometimes"}, "cut='sometimes'"),
         ({"commands": "few"}, "'all', 'gata'"),
-        ({"max_steps": 1001}, "from 1 to 1000"),
     ],
 )
 def test_a_bad_setting_is_named(arguments, message):

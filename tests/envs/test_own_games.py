@@ -12,7 +12,7 @@ import numpy as np
 import pytest
 from households import write_data
 from making import game_file
-from outside_games import glulx_copy
+from outside_games import dressing, glulx_copy
 from playing import COOKING, GAME, make
 
 import tw_agents
@@ -24,6 +24,7 @@ from tw_envs.migrate.own_games import format_1_words
 from tw_envs.own_games import reading
 from tw_envs.own_games.reading import read_games, read_json
 from tw_envs.own_games.sizes import sizes_for
+from tw_envs.text.tokenizer import tokenize
 
 each_backend = pytest.mark.parametrize("backend", ["native", "textworld"])
 
@@ -81,8 +82,6 @@ def test_no_state_of_a_hoarder_outgrows_the_sizes_that_follow_from_the_game(tmp_
     files = feast(tmp_path) if name == "feast" else game_file(name)
     env, generator, most = make(GAME, files=files, max_steps=400), np.random.default_rng(0), 0
     (bounds,) = (game.sizes for game in read_games(files))
-    if name != "feast":
-        assert sizes_for(read_json(files), None).max_commands >= bounds.max_commands / 2
     for verbs in [("take", "open", "unlock", "go", "look", "inventory"), ("take", "open", "put", "examine", "go")]:
         env.reset()
         while env.playing:
@@ -91,7 +90,11 @@ def test_no_state_of_a_hoarder_outgrows_the_sizes_that_follow_from_the_game(tmp_
             most = max(most, len(env.commands))
             assert env.commands == env.turn.commands
             assert len(env.text) <= bounds.text_length
-    assert (128 if name == "feast" else 0) < most <= bounds.max_commands
+    assert (
+        (128 if name == "feast" else 0)
+        < most
+        <= min(bounds.max_commands, sizes_for(read_json(files), None).max_commands)
+    )
 
 
 def feast(folder):
@@ -421,7 +424,7 @@ def test_a_glulx_game_that_is_cut_short_or_has_another_json_is_refused(tmp_path)
 
 
 @pytest.mark.parametrize(
-    ("name", "reason"), [("words.json", "describes no"), ("zork.z5", "a game is"), ("test/b.z8", "games of its own")]
+    ("name", "reason"), [("words.json", "describes no"), ("zork.z5", "a game is"), ("test/b.z8", "beside other games")]
 )
 def test_no_file_is_left_out_in_silence(tmp_path, name, reason):
     story = copy_of("coin", tmp_path)
@@ -431,6 +434,26 @@ def test_no_file_is_left_out_in_silence(tmp_path, name, reason):
         assert make(GAME, files=tmp_path).files == [story]
     with pytest.raises(tw_envs.UsageError, match=name):
         gym.make(GAME, files=[story, tmp_path / name])
+
+
+@pytest.mark.filterwarnings("error::tw_envs.GameWarning")
+def test_a_folder_beside_games_plays_only_when_it_is_named(tmp_path):
+    top, inner = copy_of("coin", tmp_path), copy_of("simple", tmp_path / "test")
+    for files in (tmp_path, tmp_path / "*"):
+        assert make(GAME, files=files, test_files=inner.parent).files == [top]
+    for files in (tmp_path / "**", [tmp_path, inner.parent], tmp_path.rglob("*.z8")):
+        assert set(make(GAME, files=files).files) == {top, inner}
+
+
+@pytest.mark.filterwarnings("error::tw_envs.GameWarning")
+def test_rules_of_ones_own_have_their_sizes_and_their_words(tmp_path):
+    env = make(GAME, files=dressing(tmp_path))
+    env.reset()
+    for command in ("take fedora", "don fedora", "inventory", "doff fedora"):
+        env.step(env.action_from(command))
+        assert "fedora" in env.turn.feedback
+        assert env.vocabulary.decode(map(ord, env.text)).endswith(" ".join(tokenize(env.turn.feedback)))
+    assert len(env.commands) <= read_games(tmp_path)[0].sizes.max_commands
 
 
 def test_the_metadata_files_of_macos_are_no_games(tmp_path):

@@ -3,7 +3,7 @@
 from functools import cache
 from typing import Annotated, Literal
 
-from ..common.checks import Among, Between, NonNegative, UsageError, checked, refusal
+from ..common.checks import Among, Between, Count, NonNegative, UsageError, checked, refusal
 from ..core.choice_env import Sizes
 from ..core.tw_make_env import TwMakeEnv
 from ..core.world_env import CACHED_WORLDS, Backend, Split
@@ -23,7 +23,6 @@ LEVELS = {
 }
 AMPLE = Sizes(max_commands=511, command_length=7, text_length=640, goal_length=32)
 FEW_COMMANDS = 127  # for recipes of up to four ingredients
-MOST_STEPS = 1_000  # the closing line counts the turns, in words that the vocabulary must have
 DEFAULT_GAMES = {"train": 1_000, "valid": 100, "test": 100}
 # No score depends on these, as `drop` does all that placing does. With few places they give way, in this order.
 _DISPENSABLE = ("insert", "put", "examine")
@@ -71,7 +70,7 @@ class CookingEnv(TwMakeEnv):
         cut: bool | None = None,
         drop: bool | None = None,
         commands: Literal["all", "gata"] = "all",
-        max_steps: Annotated[int, Between(1, MOST_STEPS)] = 100,
+        max_steps: Count = 100,
         max_commands: Annotated[int, Between(1, 4096)] | None = None,
         text_length: Annotated[int, Between(1, 65_536)] = AMPLE.text_length,
         split: Split = "train",

@@ -73,7 +73,8 @@ class OwnGameEnv(TwMakeEnv):
         games: Count | None = None,
         backend: Literal["auto", "native", "textworld"] = "auto",
     ) -> None:
-        splits = _splits(read_games(files), _held_out(valid_files, "valid"), _held_out(test_files, "test"))
+        valid, test = _held_out(valid_files, "valid"), _held_out(test_files, "test")
+        splits = _splits(read_games(files, elsewhere=valid + test), valid, test)
         if split not in splits and len(splits) > 1:
             raise UsageError(f"No games are held out for split={split!r}: give {split}_files, or another split.")
         self.split = split if split in splits else "train"

@@ -4,7 +4,9 @@ import glob
 import os
 import re
 import warnings
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
+from itertools import compress, islice
+from pathlib import Path
 
 from ..common.checks import GameWarning, UsageError, refusal
 
@@ -17,11 +19,15 @@ _RECORDS = (f"{os.sep}traj_data.json", f"{os.sep}receps.json")  # which ALFWorld
 _OTHER_GAMES = re.compile(r"\.(z[1-7]|[zg]?blorb|blb|zip|gz|xz|tgz|tar)$", re.IGNORECASE)
 
 
-def find_files(files: Files | None, argument: str = "files") -> dict[str, bool]:
-    """The absolute path of each file that may be a game, and whether it was named itself."""
+def find_files(files: Files | None, argument: str = "files", elsewhere: Collection[str] = ()) -> dict[str, bool]:
+    """The absolute path of each file that may be a game, and whether it was named itself.
+
+    A warning names the likely games that are passed over, unless they are among the paths played `elsewhere`.
+    """
     if not files:
         raise UsageError(f"TW/Game-v0 plays your own games: give {argument}='games/', or {KINDS_OF_FILES}.")
     found: dict[str, bool] = {}
+    passed_over: list[str] = []
     for entry in files if isinstance(files, Iterable) and not isinstance(files, str | bytes) else [files]:
         if not isinstance(entry, str | os.PathLike) or not os.fspath(entry):
             raise refusal(argument, files, f"give {KINDS_OF_FILES}")
@@ -30,20 +36,25 @@ def find_files(files: Files | None, argument: str = "files") -> dict[str, bool]:
             found[os.path.abspath(path)] = True
             continue
         matches = [path] if os.path.isdir(path) else sorted(glob.glob(path, recursive=True))
-        paths = [each for match in matches for each in (_in_folder(match) if os.path.isdir(match) else [match])]
-        if not (games := [os.path.abspath(each) for each in paths if _may_be_a_game(each)]):
+        paths = _files_among(list(map(os.path.abspath, matches)), passed_over)
+        if not (games := list(filter(_may_be_a_game, paths))):
             raise FileNotFoundError(
                 f"{os.fspath(entry)!r} has no {LISTED_SUFFIXES} game: make one with `tw-make ... --output game.z8`."
             )
         found |= {game: found.get(game, False) for game in games}
         say_left_out([each for each in paths if _OTHER_GAMES.search(each)], f"a game is a {LISTED_SUFFIXES} file")
+    played = {os.path.splitext(path)[0] for path in (*found, *elsewhere)} if passed_over else set()
+    unplayed = (
+        path for folder in passed_over for path in _sample_of(folder) if os.path.splitext(path)[0] not in played
+    )
+    say_left_out(list(filter(_is_plainly_a_game, unplayed)), "it is in a folder beside other games, so name that too")
     return _one_for_each_game(found)
 
 
 def say_left_out(paths: list[str], reason: str) -> None:
     if paths:
-        others = f" and {len(paths) - 1} more are" if paths[1:] else " is"
-        warnings.warn(f"{paths[0]}{others} left out: {reason}.", GameWarning, stacklevel=2)
+        others = " So are others like it." if paths[1:] else ""
+        warnings.warn(f"{paths[0]} is left out: {reason}.{others}", GameWarning, stacklevel=2)
 
 
 def suffix_of(path: str) -> str:
@@ -54,26 +65,31 @@ def _may_be_a_game(path: str) -> bool:
     return path.lower().endswith(SUFFIXES) and not path.endswith(_RECORDS)
 
 
-def _in_folder(folder: str) -> list[str]:
-    """A folder with no game of its own stands for the folders inside it."""
-    with os.scandir(folder) as listing:  # an archive from macOS has a hidden `._game.z8` beside each game
-        entries = sorted((each for each in listing if not each.name.startswith(".")), key=lambda each: each.name)
-    own = [each.path for each in entries if not each.is_dir()]
-    folders = (each for each in entries if each.is_dir() and not _leads_back(each))
-    inside = [path for each in folders for path in _in_folder(each.path)]
-    if not any(map(_is_plainly_a_game, own)):
-        return own + inside
-    # These are often the games that are held out, so they must not slip into training.
-    pattern = os.path.join(folder, "**", "*.*")
-    say_left_out(list(filter(_is_plainly_a_game, inside)), f"{folder} has games of its own; {pattern} takes them all")
-    return own
+def _files_among(paths: list[str], passed_over: list[str]) -> list[str]:
+    """Folders stand for what is in them, unless games lie beside them: then they often hold the test's games."""
+    are_folders = list(map(os.path.isdir, paths))
+    files = [path for path, is_folder in zip(paths, are_folders, strict=True) if not is_folder]
+    folders = [path for path in compress(paths, are_folders) if not _leads_back(path)]
+    if any(map(_is_plainly_a_game, files)):
+        passed_over += folders
+        return files
+    return files + [path for folder in folders for path in _files_among(_listing(folder), passed_over)]
 
 
-def _leads_back(folder: os.DirEntry[str]) -> bool:
-    if not folder.is_symlink():
-        return False
-    target, parts = os.path.realpath(folder), os.path.abspath(folder).split(os.sep)
-    return any(os.path.realpath(os.sep.join(parts[:end]) or os.sep) == target for end in range(1, len(parts)))
+def _listing(folder: str) -> list[str]:
+    """Without hidden files: an archive from macOS has a `._game.z8` of metadata beside each game."""
+    return [os.path.join(folder, name) for name in sorted(os.listdir(folder)) if not name.startswith(".")]
+
+
+def _sample_of(folder: str) -> list[str]:
+    """The files of its first few folders. It may be as large as a whole home."""
+    tree = islice(os.walk(folder), 100)
+    return [os.path.join(root, name) for root, _, names in tree for name in sorted(names) if not name.startswith(".")]
+
+
+def _leads_back(folder: str) -> bool:
+    """Whether it is a link to a folder that it lies in."""
+    return os.path.islink(folder) and any(os.path.samefile(folder, parent) for parent in Path(folder).parents)
 
 
 def _is_plainly_a_game(path: str) -> bool:

@@ -3,6 +3,7 @@
 import json
 import os
 import sys
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
@@ -50,9 +51,11 @@ class _NoGameError(UsageError):
     """A sound `.json` that holds something else."""
 
 
-def read_games(files: Files | None, argument: str = "files") -> tuple[GameFile, ...]:
+def read_games(
+    files: Files | None, argument: str = "files", elsewhere: Iterable[GameFile] = ()
+) -> tuple[GameFile, ...]:
     """A file is read again only when it has changed."""
-    found = find_files(files, argument)
+    found = find_files(files, argument, [str(game.path) for game in elsewhere])
     games, others = _read_all(tuple((path, is_named, _stamp(path)) for path, is_named in found.items()))
     if not games:
         raise _no_game(Path(others[0]))

@@ -17,7 +17,7 @@ LARGEST = Sizes(4096, 256, 65_536, 65_536)
 _LEAST, _STEPS = Sizes(64, 12, 512, 256), Sizes(64, 4, 128, 128)
 _FIXED = CONTAINERS | SUPPORTERS | {DOOR, "r"}
 _STOCK_PHRASES = 100  # tokens of the inventory's and the floor's sentences, a reply, the score and the ending
-_TEMPLATE = re.compile(r'^\s*[\w/]+\s*::\s*"([^"]*)"\s*::', re.MULTILINE)
+_TEMPLATE = re.compile(r'::\s*"([^"]*)"\s*::\s*"')
 _TYPE, _PLACEHOLDER = re.compile(r"^type (\w+)\s*:([\w, ]+)", re.MULTILINE), re.compile(r"\{(\w+)'*\}")
 
 

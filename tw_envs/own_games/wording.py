@@ -3,11 +3,14 @@
 import ast
 import re
 from collections.abc import Iterable
-from functools import cache
+from contextlib import suppress
+from functools import cache, lru_cache
 from importlib import resources
 from itertools import combinations_with_replacement
 
+from ..engines.tw_make.game import UnknownGame
 from ..engines.tw_make.loading import Json, objective_of
+from ..engines.tw_make.logic import recognise
 from ..engines.tw_make.wording import in_words
 from ..text.grammar import house_rules, textworld_folder
 from ..text.tokenizer import tokenize
@@ -16,6 +19,8 @@ from ..text.tokenizer import tokenize
 MOST_TURNS = 1_000
 _MOST_SCORES, _MOST_REWARDS, _MOST_AT_ONCE = 2_000, 30, 3
 MARKUP, SAYING = re.compile(r"\[[^]]*\]"), re.compile(r'\bsay\s+"([^"]*)"')
+_INFORM_RULES = "thirdparty/inform7-*/share/inform7/Internal/Extensions/Graham Nelson/Standard Rules.i7x"
+_INFORM_REPLY = re.compile(r'"([^"]*)" \([A-Z]\)')
 _REFUSALS = """
 You're carrying too many things already. You still miss something. Something still needs to be cooked or cut.
 You drink, slice, dice, chop. turn(s). You can't go that way.
@@ -54,7 +59,18 @@ def own_words(data: Json) -> set[str]:
     gains = map(sum, combinations_with_replacement(rewards, _MOST_AT_ONCE))  # which a turn reports in words
     texts += [*map(str, scores), *(in_words(gain) for gain in gains if gain in scores)]
     texts += [str(sum(quest["reward"] for quest in data["quests"]))]
-    return {word for text in texts for word in tokenize(text)}
+    return {word for text in texts for word in tokenize(text)} | _words_of_unknown_rules(data["KB"]["logic"])
+
+
+@lru_cache(maxsize=16)
+def _words_of_unknown_rules(logic: str) -> set[str]:
+    """Their commands, and the replies of Inform's own actions, on which they may draw."""
+    with suppress(UnknownGame):
+        recognise(logic)
+        return set()
+    library = [file.read_text("utf-8") for file in textworld_folder().glob(_INFORM_RULES)]
+    words = _words([logic, *(reply for rules in library for reply in _INFORM_REPLY.findall(rules))])
+    return words | {f"{word}s" for word in words if word.isalpha()}  # Inform conjugates its verbs
 
 
 @cache
