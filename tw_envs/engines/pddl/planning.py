@@ -14,7 +14,7 @@ from typing import NamedTuple
 from .game import PddlGame, State
 from .grammar import DENIED
 from .queries import Fact, function, tuple_code
-from .syntax import Case
+from .syntax import Case, Unplayable
 
 Wish = tuple[str, Fact]
 
@@ -113,8 +113,9 @@ def _ways_to_win(game: PddlGame) -> list[tuple[Wish, ...]]:
         lasting = tuple(each for each in case.literals if each.predicate not in game.rules.slots)
         wanted = [each for each in case.literals if each not in lasting and each.is_true]
         wishes = "".join(f"({each.predicate!r}, {tuple_code(each.terms)})," for each in wanted)
-        clauses = game.rules.compiler.clauses(Case(case.variables, lasting))
-        ways.update(function(f"[({wishes}) {clauses}]")(game.initial, game.tables))
+        with suppress(Unplayable):  # too many ways to list
+            clauses = game.rules.compiler.clauses(Case(case.variables, lasting))
+            ways.update(function(f"[({wishes}) {clauses}]")(game.initial, game.tables))
     return sorted(ways, reverse=True)  # lower numbers in the names first
 
 
