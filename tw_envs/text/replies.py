@@ -30,6 +30,8 @@ def command_in(reply: str) -> str:
 
     What is labelled as an answer keeps that word before it, since `inventory` can be an answer or a command.
     """
+    if reply.replace(" ", "").isalnum():  # every form has some mark
+        return reply.strip()
     said = without_thoughts(reply)[:_MOST_READ]
     real = _IMAGINED.split(said, 1)[0]
     return bare(_marked(real) or _aloud(real).strip() or _marked(said) or "")

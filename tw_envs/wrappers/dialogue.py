@@ -32,9 +32,12 @@ class Dialogue:
 
     def __init__(self, game: TextGameEnv) -> None:
         self.game = game
+        self._goal, self._objective = "", ""
 
     def objective(self) -> str:
-        return self.game.sections()[0]
+        if self._goal is not self.game.goal:
+            self._goal, self._objective = self.game.goal, self.game.sections()[0]
+        return self._objective
 
     def opening(self) -> str:
         return f"{self.objective()}\n\n{self.room()}".strip()
