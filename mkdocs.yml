@@ -38,6 +38,6 @@ nav:
   - tutorial.md
   - Games: [coin-collector.md, qait.md, quests.md, cooking.md, own-games.md]
   - Guides: [new-game.md, new-wrapper.md, new-encoder.md, new-loss.md, language-models.md]
-  - Using it: [interface.md, strings.md, agents.md, runs.md, benchmark.md]
+  - Using it: [interface.md, strings.md, agents.md, runs.md, benchmark.md, standard.md]
   - Findings: [results.md, value-against-policy.md]
   - Look-up: [reference-envs.md, reference-agents.md, glossary.md, formats.md, architecture.md]
