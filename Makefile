@@ -5,7 +5,7 @@ TORCH ?= torch==2.13.0
 # pip compiles nothing, since few of the installed modules are ever imported. Python must then be allowed to keep
 # what it compiles, or each new process spends over ten seconds on torch.
 unexport PYTHONDONTWRITEBYTECODE
-BUILT_FROM := pyproject.toml setup.py agents/networks/encoders/lstm_kernel.c
+BUILT_FROM := pyproject.toml setup.py agents/nn/encoders/lstm_kernel.c
 
 .PHONY: demo docs figure pytest test types
 

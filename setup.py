@@ -3,9 +3,9 @@
 from setuptools import Extension, setup
 
 kernel = Extension(
-    "tw_agents.networks.encoders._lstm_kernel",
-    ["agents/networks/encoders/lstm_kernel.c"],
-    extra_compile_args=["-O3", "-mprefer-vector-width=512", "-fopenmp-simd", "-fno-trapping-math", "-fno-wrapv"],
+    "tw_agents.nn.encoders._lstm_kernel",
+    ["agents/nn/encoders/lstm_kernel.c"],
+    extra_compile_args=["-O3", "-mprefer-vector-width=512", "-fopenmp-simd", "-fno-trapping-math", "-fno-wrapv", "-fno-fast-math"],
     optional=True,
 )
 setup(ext_modules=[kernel])

@@ -16,10 +16,10 @@ from tw_envs.common.checks import UsageError, number, one_of
 
 from .benchmark.cli import add_commands as add_benchmark_commands
 from .evaluation.leaks import leak_floor
-from .evaluation.scoring import free_play, score, summarise
-from .files import check_writable, drafting, find_own_modules, write_csv
+from .evaluation.scoring import SCORED_AT_ONCE, free_play, score, summarise
+from .files import check_writable, drafting, find_own_modules, save_gif, write_csv
 from .runs import games
-from .runs.presets import PRESETS, check_names, settings_for
+from .runs.presets import check_names, settings_for
 from .runs.settings import WAYS_TO_PLAY, Settings, Table, merged, nested
 
 _HEADLINE = ("success", "sufficient_information", "normalised_score", "accuracy")
@@ -38,6 +38,10 @@ def train(options: argparse.Namespace) -> None:
 
     from .runs import run_folder, training
 
+    if (options.out / run_folder.RECORD).exists():  # the same command goes on, even if its preset has changed since
+        begun, record = run_folder.read_record(options.out)
+        if record.get("command") == options.command and settings.is_like(begun):
+            settings = begun
     try:
         training.train(settings, options.out, options.device, progress_bar=True, command=options.command)
     except KeyboardInterrupt:
@@ -46,16 +50,19 @@ def train(options: argparse.Namespace) -> None:
         raise
     record = run_folder.read_record(options.out)[1]
     last = [row for row in record["curve"] if row["set"] == "valid"][-1]
-    print(_headline(last | games.facts_of_set(settings, {"split": "valid", **settings.validation_sets()["valid"]})))
+    validation = {"split": "valid", **settings.validation_sets()["valid"]}
+    print(_headline(record.get("kept", last) | games.facts_of_set(settings, validation), settings.env, validation))
     if settings.env_arguments.get("test_files"):
         model, arguments = run_folder.load(options.out, options.device, trusted=True), _test_arguments(settings)
         scores = score(model, settings.env, **games.scoring_arguments(arguments, record["scoring_wrappers"]))
-        print(_headline(scores | games.facts_of_set(settings, arguments)))
+        print(_headline(scores | games.facts_of_set(settings, arguments), settings.env, arguments))
     print(f"The run is in {options.out}.")
 
 
-def _headline(scores: Table) -> str:
+def _headline(scores: Table, env_id: str, arguments: Table) -> str:
     shown = ", ".join(f"{name.replace('_', ' ')} {scores[name]:.3f}" for name in _HEADLINE if name in scores)
+    if (floor := leak_floor(env_id, arguments)) is not None:
+        shown += f", leak meter {floor:.3f}"
     caveat = " The agent trained on these, so this says nothing of new games." * (scores["split"] == "train")
     return f"On {games.in_words(scores.get('games', 'the'), scores['split'])}: {shown}.{caveat}"
 
@@ -67,7 +74,7 @@ def evaluate(options: argparse.Namespace) -> None:
     rows = tw_envs.evaluate(
         model,
         settings.env,
-        n_envs=100,
+        n_envs=SCORED_AT_ONCE,
         seed=options.seed,
         deterministic=deterministic,
         progress_bar=True,
@@ -77,7 +84,7 @@ def evaluate(options: argparse.Namespace) -> None:
     print(f"{settings.algorithm}, preset {settings.preset}, shaping {settings.shaping}, answerer {settings.answerer}")
     scores, facts = summarise(rows), games.facts_of_set(settings, named)
     if getattr(model, "imitates", False) and games.has_oracle(settings.env, named):
-        scores |= tw_envs.imitation_scores(model, settings.env, n_envs=100, seed=options.seed, **arguments)
+        scores |= tw_envs.imitation_scores(model, settings.env, n_envs=SCORED_AT_ONCE, seed=options.seed, **arguments)
     cells = {"games": len(rows), "split": facts["split"], "step limit": facts["max_steps"]}
     cells["play"] = "greedy" if deterministic else "sampled"
     cells |= {name.replace("_", " "): f"{value:.3f}" for name, value in scores.items()}
@@ -89,33 +96,35 @@ def evaluate(options: argparse.Namespace) -> None:
 
 
 def watch(options: argparse.Namespace) -> None:
-    from .runs.watching import frames, save_gif
-
     delay = number("--delay", options.delay, 0, 60)
     if options.gif:
         check_writable(options.gif)
     model, settings, _, arguments, deterministic = _open_run(options)
-    shown = frames(
+    frames, row = tw_envs.watch(
         model,
         settings.env,
-        free_play(settings.env, arguments),
-        "rgb_array" if options.gif else "ansi",
         options.game,
-        deterministic,
+        render_mode="rgb_array" if options.gif else "ansi",
+        n_envs=SCORED_AT_ONCE,
+        seed=options.seed,
+        deterministic=deterministic,
+        **free_play(settings.env, arguments),
     )
     if options.gif:
-        save_gif(list(shown), options.gif, delay)
+        save_gif(frames, options.gif, delay)
         print(f"Saved {options.gif}.")
         return
-    for frame in shown:
+    for frame in frames:
         print(frame, end="\n\n", flush=True)
         time.sleep(delay * sys.stdout.isatty())
+    print(f"The agent {'won' if row.get('is_success') else 'lost'}.")
 
 
 def probe(options: argparse.Namespace) -> None:
+    from matplotlib import style
     from matplotlib.backend_bases import FigureCanvasBase
 
-    from .expectations import aliasing
+    from .evaluation import aliasing
     from .runs import run_folder
 
     if options.picture:
@@ -137,22 +146,22 @@ def probe(options: argparse.Namespace) -> None:
     names = list(along["as above"])
     print_table(["steps", *names], [[steps, *(f"{row[name]:.4f}" for name in names)] for steps, row in along.items()])
     if options.picture:
-        with drafting(options.picture) as draft:
+        with drafting(options.picture) as draft, style.context("default"):
             aliasing.draw(found, curve, draft)
 
 
 def show_speed(options: argparse.Namespace) -> None:
     from tqdm import tqdm
 
-    from .runs.training_speed import CASES, steps_per_cpu_second
+    from .runs.devices import check_device
+    from .runs.training_speed import CASES, steps_per_second
 
+    seconds, devices = number("--seconds", options.seconds, 0.01), dict.fromkeys(["cpu", check_device(options.device)])
     rows = []
-    for name, case in tqdm(CASES.items(), unit="game", leave=False):
-        fast, paper = (
-            steps_per_cpu_second(case, preset, number("--seconds", options.seconds, 0.01)) for preset in PRESETS
-        )
-        rows.append([name, f"{fast:,.0f}", f"{paper:,.0f}", f"{fast / paper:.0f}x", f"{case.target}x"])
-    print_table(["training steps per CPU second", "fast, native", "paper, TextWorld", "ratio", "target"], rows)
+    for name in tqdm([one_of("case", each, CASES) for each in options.cases or CASES], unit="case", leave=False):
+        cpu, *others = (steps_per_second(CASES[name], device, seconds) for device in devices)
+        rows.append([name, CASES[name].preset, f"{cpu:,.0f}", *(f"{each:,.0f} ({each / cpu:.1f}x)" for each in others)])
+    print_table(["training steps a second", "preset", "one core", *list(devices)[1:]], rows)
 
 
 class _OpenRun(NamedTuple):
@@ -205,7 +214,7 @@ def main(argv: Sequence[str] | None = None) -> None:
     add_env_options(command)
     command.add_argument("--out", type=Path, required=True, help="the run folder")
     command.add_argument("--agent", help="reinforce, ppo, dqn, drqn, ... (default: the preset's first)")
-    command.add_argument("--preset", default="fast", help="fast (ours, the default) or paper")
+    command.add_argument("--preset", default="fast", help="fast (ours, the default), paper or paper-batched")
     command.add_argument("--steps", type=int, help="the budget, in steps of the game")
     command.add_argument("--seed", type=int)
     command.add_argument("--n-envs", type=int, help="games played at once")
@@ -215,7 +224,6 @@ def main(argv: Sequence[str] | None = None) -> None:
     command.set_defaults(run=train, command=shlex.join(["tw-agents", *(sys.argv[1:] if argv is None else argv)]))
 
     scoring = commands.add_parser("evaluate", help="score a run, by default on its game's test split")
-    scoring.add_argument("--seed", type=int, default=0)
     scoring.add_argument("--csv", type=Path, help="also write a row for each game")
     scoring.set_defaults(run=evaluate)
     watching = commands.add_parser("watch", help="show a run playing one game")
@@ -228,6 +236,7 @@ def main(argv: Sequence[str] | None = None) -> None:
     probing.set_defaults(run=probe)
     for command in (scoring, watching, probing):
         command.add_argument("run_folder", metavar="RUN", help="a run folder, or the name of a shipped model")
+        command.add_argument("--seed", type=int, default=0)
         command.add_argument("--play", choices=WAYS_TO_PLAY, default="usual")
         command.add_argument("--device", default="auto", help="auto, cpu or cuda")
         command.add_argument("--trusted", action="store_true", help="let the run import the classes that it names")
@@ -235,8 +244,10 @@ def main(argv: Sequence[str] | None = None) -> None:
 
     add_benchmark_commands(commands)
 
-    command = commands.add_parser("speed", help="measure training: preset fast against preset paper")
-    command.add_argument("--seconds", type=float, default=20, help="of CPU time for each measurement")
+    command = commands.add_parser("speed", help="measure training, on one core and beside it on a GPU")
+    command.add_argument("cases", nargs="*", metavar="CASE", help="coin, qait, cooking, ... (default: all)")
+    command.add_argument("--device", default="cpu", help="cuda, to measure that too")
+    command.add_argument("--seconds", type=float, default=10, help="for each measurement")
     command.set_defaults(run=show_speed)
 
     if isinstance(sys.stdout, io.TextIOWrapper):  # a suite's names may lie outside the terminal's encoding

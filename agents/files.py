@@ -9,6 +9,9 @@ from contextlib import contextmanager
 from importlib import resources
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any
+
+from PIL import Image
 
 from tw_envs.common.checks import UsageError
 from tw_envs.common.files import write_atomically
@@ -41,6 +44,13 @@ def drafting(path: Path) -> Iterator[Path]:
     with TemporaryDirectory(prefix=".draft-", dir=path.parent) as folder:
         yield Path(folder, path.name)
         Path(folder, path.name).replace(path)
+
+
+def save_gif(pictures: Sequence[Any], path: Path, seconds_per_step: float) -> None:
+    first, *rest = map(Image.fromarray, pictures)
+    durations = [1000 * seconds_per_step] * len(rest) + [2500]
+    with drafting(path) as draft:
+        first.save(draft, "GIF", save_all=True, append_images=rest, duration=durations, loop=0)
 
 
 def check_writable(path: Path) -> None:

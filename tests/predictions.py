@@ -3,14 +3,14 @@
 import gymnasium as gym
 import numpy as np
 
-import tw_envs  # noqa: F401
+import tw_envs
 
 STEPS = 24
 
 
 def predictions(model, env_id, **arguments):
     """Greedy actions while seeded random words are played, and the size of the memory that is left."""
-    env, generator = gym.make(env_id, **arguments), np.random.default_rng(0)
+    env, generator = gym.make(env_id, **tw_envs.arguments_for(model, env_id, arguments)), np.random.default_rng(0)
     sizes = env.action_space.sizes
     actions, state, over = [], None, True
     for step in range(STEPS):
@@ -24,4 +24,5 @@ def predictions(model, env_id, **arguments):
         observation, _, terminated, truncated, _ = env.step(played)
         over = terminated or truncated
     env.close()
-    return {"actions": ", ".join(actions), "memory": 0.0 if state is None else float(np.abs(state[0]).sum())}
+    has_lstm = getattr(getattr(model, "policy", model), "memory", state is not None)
+    return {"actions": ", ".join(actions), "memory": float(np.abs(state[0]).sum()) if has_lstm else 0.0}

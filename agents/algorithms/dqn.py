@@ -1,6 +1,7 @@
 """Q-learning over words: DQN, DRQN, double DQN and Rainbow, as options of one learner."""
 
 from collections.abc import Sequence
+from contextlib import nullcontext
 from copy import deepcopy
 from io import BufferedIOBase
 from pathlib import Path
@@ -8,25 +9,30 @@ from typing import Annotated, Any, ClassVar, Literal
 
 import numpy as np
 import torch as th
-from numpy.typing import NDArray
 from stable_baselines3.common.callbacks import BaseCallback
 from stable_baselines3.common.off_policy_algorithm import OffPolicyAlgorithm
 from stable_baselines3.common.policies import BasePolicy
-from stable_baselines3.common.save_util import load_from_pkl
-from stable_baselines3.common.type_aliases import GymEnv
+from stable_baselines3.common.save_util import open_path, save_to_pkl
+from stable_baselines3.common.type_aliases import GymEnv, RolloutReturn, TrainFreq
+from stable_baselines3.common.utils import should_collect_more_steps
+from stable_baselines3.common.vec_env import VecEnv
 
-from tw_envs.common.checks import Between, Count, FilePath, Probability, Seed, Whole, checked, number, refusal
+from tw_envs.common.checks import Between, Count, FilePath, Probability, Seed, Whole, checked, number, one_of, refusal
 
-from ..buffers.replay import EpisodeReplay, Indices, Replayed
-from ..networks.sizes import Atoms
-from ..policies.auxiliary_loss import MakeLoss
+from ..losses.auxiliary import MakeLoss
+from ..migrate.models import read_replay
+from ..nn.shapes import Steps
+from ..nn.sizes import Atoms
 from ..policies.q_values import WordQPolicy
+from ..rollouts import replay
+from ..rollouts.replay import Replay, Transitions
+from ..rollouts.transfer import download
 from . import q_losses
-from .base import RecurrentLearner, with_losses
-from .optimising import optimizer_step
+from .base import Played, RecurrentLearner, with_losses
 from .options import BatchSize, BufferSize, GradientNorm, LearningRate, Repeats, Verbosity
 
 _PRIORITY_ALPHA, _FIRST_PRIORITY_BETA = 0.5, 0.4  # Rainbow's; beta rises to 1 over training
+_DOUBLE_INTERVAL = 2_000
 
 
 class WordDQN(RecurrentLearner, OffPolicyAlgorithm):
@@ -44,6 +50,7 @@ class WordDQN(RecurrentLearner, OffPolicyAlgorithm):
     :param rewarded_share: The share of each batch that is drawn from rewarded steps. `prioritized` takes its place.
     :param rewarded_by: "step" means those with a positive reward, and "episode" those of episodes that ended in one.
     :param target_update_interval: Steps between copies to the target network; 0 bootstraps from the online one.
+        By default 0, or 2,000 with `double`.
     :param target_update_episodes: Count that interval in episodes instead, as the papers do.
     :param exploration_fraction: The share of training over which epsilon falls.
     :param exploration_episodes: Let it fall over this many episodes instead.
@@ -63,13 +70,16 @@ class WordDQN(RecurrentLearner, OffPolicyAlgorithm):
     :param policy_kwargs: The options of `WordQPolicy`.
     :param verbose: 1 prints the log.
     :param seed: For the weights, the actions and the games.
-    :param device: "auto", or a torch device.
+    :param device: A torch device, or "auto" for the one that trains this network faster.
     :param auxiliary_losses: Subclasses of `AuxiliaryLoss`, or partials of them.
+    :param compile: Whether to act and learn through `torch.compile`. By default a GPU does, and a CPU does not.
     :param stats_window_size: How many episodes the logged means cover.
     """
 
     policy: WordQPolicy
     policy_aliases: ClassVar[dict[str, type[BasePolicy]]] = {"WordQPolicy": WordQPolicy}
+    network_options = ("auxiliary_losses", "recurrent", "dueling", "noisy", "atoms", "value_range")
+    state_names = ("replay", "collector", "_target_copies")
 
     @checked
     def __init__(
@@ -85,7 +95,7 @@ class WordDQN(RecurrentLearner, OffPolicyAlgorithm):
         gradient_steps: Annotated[int, Between(-1, 1_000_000)] = 1,
         rewarded_share: Probability = 0.25,
         rewarded_by: Literal["step", "episode"] = "step",
-        target_update_interval: Whole = 0,
+        target_update_interval: Whole | None = None,
         target_update_episodes: Whole | None = None,
         exploration_fraction: Probability = 0.5,
         exploration_episodes: Whole | None = None,
@@ -109,6 +119,7 @@ class WordDQN(RecurrentLearner, OffPolicyAlgorithm):
         _init_setup_model: bool = True,
         *,
         auxiliary_losses: Sequence[MakeLoss] = (),
+        compile: bool | None = None,
         stats_window_size: Count = 100,
     ) -> None:
         network = {"dueling": dueling, "noisy": noisy, "atoms": atoms, "value_range": list(value_range)}
@@ -132,19 +143,14 @@ class WordDQN(RecurrentLearner, OffPolicyAlgorithm):
             seed=seed,
             sde_support=False,
         )
-        self._require_policy(WordQPolicy)
-        if isinstance(train_freq, tuple) and train_freq[1] == "episode" and env is not None and self.n_envs > 1:
-            raise refusal("train_freq", train_freq, "count it in steps, or use one env")
         self.rewarded_share, self.rewarded_by, self.prioritized = rewarded_share, rewarded_by, prioritized
         self.target_update_interval, self.target_update_episodes = target_update_interval, target_update_episodes
         self.exploration_fraction, self.exploration_episodes = exploration_fraction, exploration_episodes
         self.exploration_rate = self.exploration_initial_eps = exploration_initial_eps
         self.exploration_final_eps = exploration_final_eps
         self.max_grad_norm, self.history, self.double = max_grad_norm, history, double
-        self.deterministic = True
-        self._target_copies = 0
-        if double and not self._has_target:
-            self.target_update_interval = 2_000  # double Q-learning needs a second network
+        self.deterministic, self.compile = True, compile
+        self._target_copies = -1
         if _init_setup_model:
             self._setup_model()
 
@@ -157,66 +163,86 @@ class WordDQN(RecurrentLearner, OffPolicyAlgorithm):
     def temperature(self, value: float) -> None:
         self.policy.temperature.fill_(number("temperature", value, 1e-6))
 
+    def _setup_model(self) -> None:
+        self._convert_train_freq()
+        if self.train_freq.unit.value == "episode" and self.n_envs > 1:  # type: ignore[union-attr]
+            raise refusal("train_freq", self.train_freq, "count it in steps, or use one env")
+        if self.target_update_interval is None and self.double and not self.target_update_episodes:
+            self.target_update_interval = _DOUBLE_INTERVAL
+        if self.double and not self._has_target:
+            raise refusal("target_update_interval", 0, "double=True needs a second network, so give 1 or more")
+        self.policy = self._build_policy(WordQPolicy)
+        capacity = max(self.buffer_size, 3 * self.n_envs)  # a step, the next one, and what a truncation cut off
+        self.replay = Replay(self.device, capacity, self.rewarded_by, _PRIORITY_ALPHA if self.prioritized else None)
+        self.replay_buffer: Any = self.replay
+        self.steps = self.collector.steps = self.replay.steps
+        self.target = deepcopy(self.policy)
+        self.target.answerer = None
+        self.target.register_load_state_dict_pre_hook(_drop_the_answerer)
+
     @property
     def _has_target(self) -> bool:
         return bool(self.target_update_episodes or self.target_update_interval)
 
-    def _setup_model(self) -> None:
-        self._convert_train_freq()
-        self.replay = EpisodeReplay(self.buffer_size, self.rewarded_by, _PRIORITY_ALPHA if self.prioritized else None)
-        self.replay_buffer: Any = self.replay
-        self.policy = self._build_policy()
-        self.target = self.policy
-        if self._has_target:
-            self.target = deepcopy(self.policy)
-            self.target.answerer = None
-            for module in self.target.modules():
-                if isinstance(module, th.nn.LSTM):
-                    module.flatten_parameters()  # a copy's weights are no longer in the one block that cuDNN wants
-
     def sync_target(self) -> None:
         """Copy the policy's weights to the target network."""
-        if self._has_target:
-            weights = self.policy.state_dict()
-            self.target.load_state_dict({name: weights[name] for name in self.target.state_dict()})
+        self.target.load_state_dict(self.policy.state_dict())
 
-    def _setup_learn(self, *args: Any, **kwargs: Any) -> tuple[int, BaseCallback]:
-        if not self._n_updates:  # the policy may have been given another run's weights
-            self.sync_target()
-        return super()._setup_learn(*args, **kwargs)
+    def loss(self, batch: Transitions) -> Steps:
+        """`errors` has each step's, for prioritised replay."""
+        policy, (now, later) = self.policy, batch
+        with th.no_grad():
+            valued = (self.target if self._has_target else policy)(later)
+            chooser = policy(later) if self.double else valued
+            best = policy.greedy(policy.q_values(chooser), later["action_mask"])
+            q_later = policy.of_commands(valued, best).index_select(0, now["later"])
+        q_now = policy.of_commands(policy(now), now["action"])
+        if policy.atoms == 1:
+            losses, errors = q_losses.temporal_difference(q_now[:, 0], q_later[:, 0], now["return"], now["discount"])
+        else:
+            losses, errors = q_losses.categorical(q_now, q_later, now["return"], now["discount"], policy.support)
+        return {"loss": losses @ now["weight"], "errors": errors}
 
-    @th.no_grad()
-    def _sample_action(
-        self, learning_starts: int, action_noise: object = None, n_envs: int = 1
-    ) -> tuple[NDArray[Any], NDArray[Any]]:
-        self.policy.set_training_mode(True)  # noisy layers explore
-        self._step = step = self._begin_step()
-        epsilon = 1.0 if self.num_timesteps < learning_starts else self.exploration_rate
-        masks = th.as_tensor(step.inputs["action_mask"])
-        greedy = (th.rand(len(masks)) >= epsilon).numpy()
-        scores = th.rand(masks.shape)
-        read = greedy | bool(self.policy.memory)  # an env that explores needs the network only for its memory
-        self._next_state = (np.zeros((len(masks), 0), np.float32), *step.tally)
-        if read.any():
-            latent, mask, self._next_state = self.policy.forward_step(step, read)
-            scores[greedy] = self.policy.q_values(self.policy.outputs(latent, mask)).cpu()[greedy[read]]
-        actions = self.policy.best_words(scores, masks).numpy()
-        return self._env_actions(actions), actions
-
-    def _store_transition(
+    def collect_rollouts(
         self,
-        replay_buffer: Any,
-        buffer_action: NDArray[Any],
-        new_obs: Any,
-        reward: NDArray[Any],
-        dones: NDArray[Any],
-        infos: list[dict[str, Any]],
-    ) -> None:
-        for env, episode in self._collect(
-            {**self._step.inputs, "action": buffer_action, "reward": reward}, dones
-        ).items():
-            self.replay.add(episode, terminated=not infos[env].get("TimeLimit.truncated", False))
-        self._end_step(new_obs, dones, self._next_state)
+        env: VecEnv,
+        callback: BaseCallback,
+        train_freq: TrainFreq,
+        replay_buffer: object,
+        action_noise: object = None,
+        learning_starts: int = 0,
+        log_interval: int | None = None,
+    ) -> RolloutReturn:
+        self.policy.set_training_mode(True)  # noisy layers explore
+        self.release_steps()
+        callback.on_rollout_start()
+        steps = episodes = 0
+        while should_collect_more_steps(train_freq, steps, episodes):
+            epsilon = 1.0 if self.num_timesteps < learning_starts else self.exploration_rate
+            played = self.play_step(callback, chooses=np.random.random(env.num_envs) >= epsilon, deterministic=True)
+            self._remember(played)
+            steps, ended = steps + 1, len(played.recorded.ended)
+            episodes, self._episode_num = episodes + ended, self._episode_num + ended
+            if not played.goes_on:
+                return RolloutReturn(steps * env.num_envs, episodes, continue_training=False)
+            self._update_current_progress_remaining(self.num_timesteps, self._total_timesteps)
+            self._on_step()
+            if log_interval and self._episode_num % log_interval < ended:
+                self.dump_logs()
+        callback.on_rollout_end()
+        return RolloutReturn(steps * env.num_envs, episodes, continue_training=True)
+
+    def _remember(self, played: Played) -> None:
+        numbers, previous, ended = played.recorded
+        cut, following = self.collector.look_past_cuts(self.policy, played.dones, played.infos)
+        terminated = played.dones.copy()
+        terminated[cut] = False
+        self.replay.link(numbers, previous, played.rewards, terminated)
+        for episode in ended.values():
+            self.replay.end_episode(episode)
+        if len(cut):  # what would have followed is stored as a step that is never drawn
+            added, nothing = self.steps.add(self.steps.take(numbers[cut]) | following), np.zeros(len(cut), np.bool_)
+            self.replay.link(added, numbers[cut], rewards=nothing, terminated=nothing)
 
     def _on_step(self) -> None:
         if self.exploration_episodes:
@@ -227,69 +253,53 @@ class WordDQN(RecurrentLearner, OffPolicyAlgorithm):
             np.interp(fallen, (0, 1), (self.exploration_initial_eps, self.exploration_final_eps))
         )
         self.logger.record("rollout/exploration_rate", self.exploration_rate)
-        if self._has_target:
-            by_episodes = self.target_update_episodes
-            copies = (
-                self._episode_num // by_episodes if by_episodes else self.num_timesteps // self.target_update_interval
-            )
-            if copies != self._target_copies:
-                self.sync_target()
-                self._target_copies = copies
+        if self.target_update_episodes:
+            copies = self._episode_num // self.target_update_episodes
+        else:
+            copies = self.num_timesteps // self.target_update_interval if self.target_update_interval else -1
+        if copies != self._target_copies:
+            self.sync_target()
+            self._target_copies = copies
 
     def train(self, gradient_steps: int, batch_size: int) -> None:
-        if not len(self.replay):
-            return
-        self.policy.set_training_mode(True)
-        self._update_learning_rate(self.policy.optimizer)
-        history = self.history if self.policy.memory else 1
-        for _ in range(gradient_steps):
-            slots, weights = self._draw(batch_size)
-            replayed = self.replay.replay(slots, self.gamma, self.n_steps, history, learned=max(1, history // 2))
-            losses, errors = self.losses(replayed)
-            draw_of = (replayed.steps["first"].cumsum() - 1)[replayed.now]
-            loss = (losses * th.as_tensor(weights[draw_of], device=self.device)).mean()
-            auxiliary = self._auxiliary_loss(self._learned_steps(replayed)) if self.policy.all_losses() else 0.0
-            optimizer_step(self.policy.optimizer, loss + auxiliary, self.max_grad_norm)
-            if self.replay.priorities is not None:
-                self.replay.priorities.update(slots, np.bincount(draw_of, errors.cpu().numpy()) / np.bincount(draw_of))
-            self.logger.record_mean("train/loss", loss.item())
-        self._n_updates += gradient_steps
-        self.logger.record("train/n_updates", self._n_updates, exclude="tensorboard")
-
-    def losses(self, replayed: Replayed) -> tuple[th.Tensor, th.Tensor]:
-        """Each transition's loss, and its error for prioritised replay."""
-        policy, steps = self.policy, self.policy.as_tensors(replayed.steps)
-
-        def outputs(network: WordQPolicy, rows: Indices) -> th.Tensor:
-            return network(steps)[rows] if policy.memory else network({key: part[rows] for key, part in steps.items()})
-
-        with th.no_grad():
-            valued = outputs(self.target, replayed.later)
-            chooser = outputs(policy, replayed.later) if self.double else valued
-            best = policy.best_words(policy.q_values(chooser), steps["action_mask"][replayed.later])
-            later = policy.of_commands(valued, best)
-        now = policy.of_commands(outputs(policy, replayed.now), steps["action"][replayed.now])
-        returns, discounts = (th.as_tensor(part, device=self.device) for part in (replayed.returns, replayed.discounts))
-        if policy.atoms == 1:
-            return q_losses.temporal_difference(now.squeeze(1), later.squeeze(1), returns, discounts)
-        return q_losses.categorical(now, later, returns, discounts, policy.support)
-
-    def _learned_steps(self, replayed: Replayed) -> dict[str, th.Tensor]:
-        rows = slice(None) if self.policy.memory else replayed.now  # a memory needs its stretches whole
-        return self.policy.as_tensors({key: part[rows] for key, part in replayed.steps.items()})
-
-    def _draw(self, batch_size: int) -> tuple[Indices, NDArray[np.float32]]:
-        if self.replay.priorities is None:
-            return self.replay.draw(batch_size, self.rewarded_share), np.ones(batch_size, np.float32)
+        self.begin_updates()
+        history = self.history if self.policy.memory else None
         beta = 1 - (1 - _FIRST_PRIORITY_BETA) * self._current_progress_remaining
-        return self.replay.priorities.draw(batch_size, beta)
+        for _ in range(gradient_steps):
+            drawn, weights = self.replay.draw(batch_size, self.rewarded_share, beta)
+            if not len(drawn):
+                return
+            batch = self.replay.transitions(drawn, weights, self.gamma, self.n_steps, history, bool(self.compiler))
+            terms = self.measure(batch)
+            self.descend(terms["loss"], batch.now)
+            self._n_updates += 1
+            if self.replay.priorities is not None:
+                rows = download({"error": terms["errors"], "draw": batch.now["draw"], "weight": batch.now["weight"]})
+                sums = [np.bincount(rows["draw"], each * (rows["weight"] > 0)) for each in (rows["error"], 1.0)]
+                self.replay.priorities.update(drawn % self.replay.capacity, sums[0] / sums[1])
+        self.log_updates()
+
+    def save_replay_buffer(self, path: str | Path | BufferedIOBase) -> None:
+        """Write the replay as a pickle of arrays."""
+        state = self.replay.state_dict()
+        state["steps"]["columns"] = {key: column.cpu() for key, column in self.steps.columns.items()}
+        save_to_pkl(path, {"format": replay.FORMAT, **state}, self.verbose)
 
     def load_replay_buffer(self, path: str | Path | BufferedIOBase, truncate_last_traj: bool = True) -> None:
-        """Take up what `save_replay_buffer` wrote. It holds whole episodes, so there is nothing to truncate."""
-        self.replay = self.replay_buffer = load_from_pkl(path, self.verbose)
+        """Take up what `save_replay_buffer` wrote. Its unfinished episodes end where they were left."""
+        with nullcontext(path) if isinstance(path, BufferedIOBase) else open_path(path, "r", suffix="pkl") as file:
+            stored = read_replay(file)  # type: ignore[arg-type]
+        one_of("format", stored["format"], [replay.FORMAT])
+        self.replay.load_state_dict(stored)
+        self._can_go_on = False
 
     def _excluded_save_params(self) -> list[str]:
-        return [*super()._excluded_save_params(), "replay", "_step", "_next_state"]
+        return [*super()._excluded_save_params(), "replay"]
 
     def _get_torch_save_params(self) -> tuple[list[str], list[str]]:
         return ["policy", "policy.optimizer", "target"], []
+
+
+def _drop_the_answerer(target: th.nn.Module, weights: dict[str, th.Tensor], *_: object) -> None:
+    for name in [name for name in weights if name.startswith("answerer.")]:
+        del weights[name]

@@ -1,15 +1,11 @@
 """PPO (Schulman et al. 2017) with masks, memory and auxiliary losses together. A test holds its update to SB3's."""
 
-from collections import defaultdict
 from collections.abc import Sequence
-from typing import Annotated, Any, ClassVar, Literal, NamedTuple
+from typing import Annotated, ClassVar, Literal
 
-import numpy as np
 import torch as th
-from gymnasium import spaces
-from numpy.typing import NDArray
 from stable_baselines3 import PPO
-from stable_baselines3.common.buffers import DictRolloutBuffer, RolloutBuffer
+from stable_baselines3.common.buffers import RolloutBuffer
 from stable_baselines3.common.callbacks import BaseCallback
 from stable_baselines3.common.policies import BasePolicy
 from stable_baselines3.common.type_aliases import DictRolloutBufferSamples, GymEnv, Schedule
@@ -18,49 +14,13 @@ from stable_baselines3.common.vec_env import VecEnv
 
 from tw_envs.common.checks import Between, Count, FilePath, NonNegative, Positive, Probability, Seed, checked, refusal
 
-from ..buffers.rollout import SequenceBuffer
+from ..losses.auxiliary import MakeLoss
+from ..nn.shapes import Steps
 from ..policies.actor_critic import WordPolicy
-from ..policies.auxiliary_loss import MakeLoss
-from ..policies.base import State
+from ..rollouts.sequence_buffer import SequenceBuffer
 from .base import RecurrentLearner, with_losses
-from .optimising import optimizer_step
+from .optimising import normalised
 from .options import MOST_ROLLOUT_STEPS, BatchSize, GradientNorm, LearningRate, Repeats, Verbosity
-
-
-class Losses(NamedTuple):
-    """Named as SB3 logs them under `train/`. The last two are diagnostics."""
-
-    policy_gradient_loss: th.Tensor
-    value_loss: th.Tensor
-    entropy_loss: th.Tensor
-    approx_kl: th.Tensor
-    clip_fraction: th.Tensor
-
-
-def ppo_losses(
-    log_prob: th.Tensor,
-    values: th.Tensor,
-    entropy: th.Tensor,
-    played: DictRolloutBufferSamples,
-    clip_range: float,
-    clip_range_vf: float | None,
-    normalize_advantage: bool,
-) -> Losses:
-    advantages = played.advantages
-    if normalize_advantage and len(advantages) > 1:
-        advantages = (advantages - advantages.mean()) / (advantages.std() + 1e-8)
-    if clip_range_vf is not None:
-        values = values.clamp(played.old_values - clip_range_vf, played.old_values + clip_range_vf)
-    log_ratio = log_prob - played.old_log_prob
-    ratio = log_ratio.exp()
-    surrogate = th.minimum(ratio * advantages, ratio.clamp(1 - clip_range, 1 + clip_range) * advantages)
-    return Losses(
-        -surrogate.mean(),
-        (played.returns - values).square().mean(),
-        -entropy.mean(),
-        (ratio - 1 - log_ratio).detach().mean(),
-        ((ratio - 1).abs() > clip_range).float().mean(),
-    )
 
 
 class WordPPO(RecurrentLearner, PPO):
@@ -90,11 +50,13 @@ class WordPPO(RecurrentLearner, PPO):
     :param policy_kwargs: The options of `WordPolicy`.
     :param verbose: 1 prints the log.
     :param seed: For the weights, the actions and the games.
-    :param device: "auto", or a torch device.
+    :param device: A torch device, or "auto" for the one that trains this network faster.
     :param auxiliary_losses: Subclasses of `AuxiliaryLoss`, or partials of them.
+    :param compile: Whether to act and learn through `torch.compile`. By default a GPU does, and a CPU does not.
     """
 
     policy: WordPolicy
+    rollout_buffer: SequenceBuffer
     policy_aliases: ClassVar[dict[str, type[BasePolicy]]] = {"WordPolicy": WordPolicy}
 
     @checked
@@ -128,34 +90,24 @@ class WordPPO(RecurrentLearner, PPO):
         _init_setup_model: bool = True,
         *,
         auxiliary_losses: Sequence[MakeLoss] = (),
+        compile: bool | None = None,
     ) -> None:
         given = {name: value for name, value in locals().items() if name not in ("self", "__class__")}
         given["policy_kwargs"] = with_losses(policy_kwargs, given.pop("auxiliary_losses"))
+        self.compile = given.pop("compile")
         if normalize_advantage and batch_size == 1:
             raise refusal("batch_size", 1, "give 2 or more, or normalize_advantage=False")
         super().__init__(**given)
 
     def _setup_model(self) -> None:
-        self._require_policy(WordPolicy)
         if self.n_steps * self.n_envs > MOST_ROLLOUT_STEPS:
             raise refusal("n_steps", self.n_steps, f"keep n_steps times the envs within {MOST_ROLLOUT_STEPS:,}")
         self.clip_range = FloatSchedule(self.clip_range)
         self.clip_range_vf = self.clip_range_vf and FloatSchedule(self.clip_range_vf)
-        policy = self.policy = self._build_policy()
-
-        assert isinstance(self.observation_space, spaces.Dict)
-        stored = {**self.observation_space.spaces, "reward": spaces.Box(-np.inf, np.inf, ())}
-        if policy.memory:
-            stored["hidden"] = spaces.Box(-np.inf, np.inf, (2 * policy.memory,))
-        if policy.trail:
-            stored["trail"] = spaces.Box(0, np.inf, policy.trail.shape)
-        if policy.journal:
-            stored |= policy.journal.spaces
-        if self.rollout_buffer_class is None or not issubclass(self.rollout_buffer_class, SequenceBuffer):
-            self.rollout_buffer_class, self.rollout_buffer_kwargs = SequenceBuffer, {}  # release 0.1 stored another
-        self.rollout_buffer = self.rollout_buffer_class(
+        self.policy = self._build_policy(WordPolicy)
+        self.rollout_buffer = (self.rollout_buffer_class or SequenceBuffer)(  # type: ignore[assignment]
             self.n_steps,
-            spaces.Dict(stored),
+            self.observation_space,  # type: ignore[arg-type]
             self.action_space,
             device=self.device,
             gamma=self.gamma,
@@ -163,85 +115,78 @@ class WordPPO(RecurrentLearner, PPO):
             n_envs=self.n_envs,
             **self.rollout_buffer_kwargs,
         )
+        self.rollout_buffer.steps = self.steps
+
+    def loss(self, batch: DictRolloutBufferSamples) -> Steps:
+        values, log_prob, entropy = self.policy.evaluate_actions(batch.observations, batch.actions)
+        values, weight, clip = values.flatten(), batch.observations["weight"], self._clips["clip_range"]
+        advantages = normalised(batch.advantages, weight) if self.normalize_advantage else batch.advantages
+        if (value_clip := self._clips.get("clip_range_vf")) is not None:
+            values = values.clamp(batch.old_values - value_clip, batch.old_values + value_clip)
+        log_ratio = log_prob - batch.old_log_prob
+        ratio = log_ratio.exp()
+        policy_loss = -th.minimum(ratio * advantages, ratio.clamp(1 - clip, 1 + clip) * advantages) @ weight
+        value_loss = (batch.returns - values).square() @ weight
+        entropy_loss = -entropy @ weight
+        change = ratio.detach() - 1
+        return {
+            "loss": policy_loss + self.ent_coef * entropy_loss + self.vf_coef * value_loss,
+            "policy_gradient_loss": policy_loss,
+            "value_loss": value_loss,
+            "entropy_loss": entropy_loss,
+            "approx_kl": (change - log_ratio.detach()) @ weight,
+            "clip_fraction": (change.abs() > clip).float() @ weight,
+        }
 
     def collect_rollouts(
         self, env: VecEnv, callback: BaseCallback, rollout_buffer: RolloutBuffer, n_rollout_steps: int
     ) -> bool:
-        assert isinstance(rollout_buffer, DictRolloutBuffer)
-        policy = self.policy
+        policy, collector = self.policy, self.collector
         policy.set_training_mode(False)
         rollout_buffer.reset()
-        keeps_episodes = any(loss.reads == "episodes" for loss in policy.all_losses())
+        self.release_steps()
+        callback.update_locals(locals())
         callback.on_rollout_start()
         for _ in range(n_rollout_steps):
-            step = self._begin_step()
-            with th.no_grad():
-                latent, mask, state = policy.forward_step(step)
-                choice, values = policy.heads(latent, mask, with_entropy=False), policy.critic(latent.shared)
-            actions = choice.actions.cpu().numpy()
-            new_obs, rewards, dones, infos = env.step(self._env_actions(actions))
-            self.num_timesteps += env.num_envs
-            callback.update_locals(locals())
-            keep_going = callback.on_step()
-            self._update_info_buffer(infos, dones)
-            played = {**step.inputs, "reward": rewards.copy()}
-            if keeps_episodes:
-                self._collect({**played, "action": actions}, dones)
-            self._add_value_of_truncated(rewards, dones, infos, state)
-            assert self._last_episode_starts is not None
-            rollout_buffer.add(played, actions, rewards, self._last_episode_starts, values, choice.log_prob)
-            self._end_step(new_obs, dones, state)
-            if not keep_going:
+            observations, starts = self._last_obs, self._last_episode_starts
+            chosen, rewards, dones, infos, _, goes_on = self.play_step(callback, with_value=True)
+            cut, following = collector.look_past_cuts(policy, dones, infos)
+            if len(cut):
+                rewards[cut] += self.gamma * self._values(following).flatten().cpu().numpy()
+            values, log_probs = th.from_numpy(chosen["value"]), th.from_numpy(chosen["score"])
+            rollout_buffer.add(observations, chosen["action"], rewards, starts, values, log_probs)  # type: ignore[arg-type]
+            if not goes_on:
                 return False
-        rollout_buffer.compute_returns_and_advantage(self._value(self._recurrent_inputs().inputs), dones)
+        values = self._values(collector.look_ahead(policy, self._last_obs, dones))  # type: ignore[arg-type]
+        rollout_buffer.compute_returns_and_advantage(values, dones)
         callback.update_locals(locals())
         callback.on_rollout_end()
         return True
 
     def train(self) -> None:
-        self.policy.set_training_mode(True)
-        self._update_learning_rate(self.policy.optimizer)
-        clips = {
-            name: schedule(self._current_progress_remaining) if callable(schedule) else None
-            for name, schedule in (("clip_range", self.clip_range), ("clip_range_vf", self.clip_range_vf))
+        self.begin_updates()
+        buffer, schedules = self.rollout_buffer, {"clip_range": self.clip_range, "clip_range_vf": self.clip_range_vf}
+        self._clips = {
+            name: each(self._current_progress_remaining) for name, each in schedules.items() if callable(each)
         }
-        history: defaultdict[str, list[float]] = defaultdict(list)
+        buffer.fixed_shapes = bool(self.compiler)
         for _ in range(self.n_epochs):
             self._n_updates += 1
-            if not all(self._update(played, clips, history) for played in self.rollout_buffer.get(self.batch_size)):
+            if not all(map(self._update, buffer.get(self.batch_size))):
                 break
-        fit = explained_variance(self.rollout_buffer.values.flatten(), self.rollout_buffer.returns.flatten())
-        means = {name: np.mean(values) for name, values in history.items()}
-        for name, value in {**means, **clips, "explained_variance": fit}.items():
-            if value is not None:
-                self.logger.record(f"train/{name}", value)
-        self.logger.record("train/n_updates", self._n_updates, exclude="tensorboard")
-
-    def _update(self, played: Any, clips: dict[str, Any], history: dict[str, list[float]]) -> bool:
-        """One gradient step. False if the policy has already moved too far for another."""
-        values, log_prob, entropy = self.policy.evaluate_actions(played.observations, played.actions)
-        losses = ppo_losses(
-            log_prob, values.flatten(), entropy, played, **clips, normalize_advantage=self.normalize_advantage
-        )
-        loss = losses.policy_gradient_loss + self.ent_coef * losses.entropy_loss + self.vf_coef * losses.value_loss
-        for name, part in {**losses._asdict(), "loss": loss}.items():
-            history[name].append(part.item())
-        if self.target_kl is not None and losses.approx_kl > 1.5 * self.target_kl:
-            return False
-        loss = loss + self._auxiliary_loss({**played.observations, "action": played.actions})
-        optimizer_step(self.policy.optimizer, loss, self.max_grad_norm)
-        return True
-
-    def _add_value_of_truncated(
-        self, rewards: NDArray[Any], dones: NDArray[Any], infos: list[dict[str, Any]], state: State
-    ) -> None:
-        cut = [env for env in np.flatnonzero(dones) if infos[env].get("TimeLimit.truncated")]
-        if cut:
-            last = [infos[env]["terminal_observation"] for env in cut]
-            observations = {key: np.stack([each[key] for each in last]) for key in last[0]}
-            after = self.policy.with_state(observations, tuple(part[cut] for part in state), None)
-            rewards[cut] += self.gamma * self._value(after.inputs).flatten().cpu().numpy()
+        fit = explained_variance(buffer.values.flatten(), buffer.returns.flatten())
+        for name, value in {**self._clips, "explained_variance": fit}.items():
+            self.logger.record(f"train/{name}", value)
+        self.log_updates()
 
     @th.no_grad()
-    def _value(self, inputs: dict[str, NDArray[Any]]) -> th.Tensor:
-        return self.policy.predict_values(self.policy.as_tensors(inputs))
+    def _values(self, inputs: Steps) -> th.Tensor:
+        return self.policy.predict_values(inputs)
+
+    def _update(self, batch: DictRolloutBufferSamples) -> bool:
+        """False if the policy has already moved too far for another. Only that question waits for the device."""
+        terms = self.measure(batch)
+        if self.target_kl is not None and terms["approx_kl"] > 1.5 * self.target_kl:
+            return False
+        self.descend(terms["loss"], batch.observations)
+        return True

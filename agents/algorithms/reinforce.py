@@ -1,11 +1,11 @@
 """REINFORCE with baseline, as in Toledo, Buys and Shock, equations 3 and 4."""
 
-import warnings
 from collections.abc import Sequence
-from typing import Annotated, ClassVar, NamedTuple
+from typing import Annotated, Any, ClassVar
 
 import numpy as np
 import torch as th
+from numpy.typing import NDArray
 from stable_baselines3.common.buffers import RolloutBuffer
 from stable_baselines3.common.callbacks import BaseCallback
 from stable_baselines3.common.on_policy_algorithm import OnPolicyAlgorithm
@@ -16,40 +16,26 @@ from stable_baselines3.common.vec_env import VecEnv
 
 from tw_envs.common.checks import Between, Count, FilePath, NonNegative, Probability, Seed, checked
 
-from ..buffers.episodes import Arrays, EpisodeCollector, discounted_returns, join, minibatches
+from ..losses.auxiliary import MakeLoss
+from ..nn.shapes import Steps
 from ..policies.actor_critic import WordPolicy
-from ..policies.auxiliary_loss import MakeLoss
+from ..rollouts.buffer import end_to_end, minibatches
+from ..rollouts.collector import Collector
+from ..rollouts.transfer import Flags, Numbers
 from .base import RecurrentLearner, with_losses
-from .optimising import optimizer_step
+from .optimising import normalised
 from .options import GradientNorm, LearningRate, Verbosity
 
 FALLING_RATE = LinearSchedule(3e-3, 0.0, 1.0)
-_RISKY_STALENESS = 8  # rounds of updates that pass while one episode is played
+_FEWEST_EPISODES, _ENVS_FOR_EACH_EPISODE = 16, 2  # in a round, by default
 
 
-class Losses(NamedTuple):
-    """Named as SB3 logs them under `train/`."""
-
-    policy_loss: th.Tensor
-    value_loss: th.Tensor
-    entropy_loss: th.Tensor
-
-
-def reinforce_losses(
-    log_prob: th.Tensor,
-    values: th.Tensor,
-    entropy: th.Tensor,
-    returns: th.Tensor,
-    normalize_advantage: bool = False,
-    old_log_prob: th.Tensor | None = None,
-    has_baseline: th.Tensor | bool = True,
-) -> Losses:
-    advantages = (returns - values * has_baseline).detach()
-    if normalize_advantage and len(advantages) > 1:  # not in the paper
-        advantages = (advantages - advantages.mean()) / (advantages.std() + 1e-8)
-    if old_log_prob is not None:  # not in the paper: a step that the policy has since dropped counts for less
-        advantages = advantages * (log_prob.detach() - old_log_prob).exp().clamp(max=1)
-    return Losses(-(advantages * log_prob).mean(), (returns - values).square().mean(), -entropy.mean())
+def discounted_returns(rewards: NDArray[Any], last: Flags, gamma: float) -> NDArray[np.float32]:
+    """For episodes that lie end to end."""
+    returns, ends, future = rewards.tolist(), last.tolist(), 0.0
+    for step in reversed(range(len(returns))):
+        future = returns[step] = returns[step] + (0.0 if ends[step] else gamma * future)
+    return np.array(returns, np.float32)
 
 
 class REINFORCE(RecurrentLearner, OnPolicyAlgorithm):
@@ -59,7 +45,8 @@ class REINFORCE(RecurrentLearner, OnPolicyAlgorithm):
     :param env: A game, a `VecEnv` of games, or an id.
     :param learning_rate: A number, or a function of the share of training that is left. By default it falls from
         0.003 to 0.
-    :param n_episodes: Finished episodes for each round of updates.
+    :param n_episodes: Finished episodes for each round of updates. By default 16, or half the envs if that is more:
+        with far fewer, most steps would be stale, and the policy could collapse to one command.
     :param batch_size: Steps for each update, in one pass over the round. 0 makes one update of them all.
     :param gamma: The discount.
     :param ent_coef: The weight of each word's entropy.
@@ -71,12 +58,13 @@ class REINFORCE(RecurrentLearner, OnPolicyAlgorithm):
     :param policy_kwargs: The options of `WordPolicy`.
     :param verbose: 1 prints the log.
     :param seed: For the weights, the actions and the games.
-    :param device: "auto", or a torch device.
+    :param device: A torch device, or "auto" for the one that trains this network faster.
     :param lock_step: Start all envs together and update once all have finished, so that no step was played under
         older weights. `n_episodes` is rounded up to a multiple of the envs. A `VecEnv` cannot pause an env, so one
-        that is done repeats its last action meanwhile: wrappers see those steps, and the learner ignores them.
+        that is done plays at random meanwhile: wrappers see those steps, and the learner ignores them.
     :param final_baseline: Subtract the baseline at an episode's last step too. The authors' code does not.
     :param auxiliary_losses: Subclasses of `AuxiliaryLoss`, or partials of them.
+    :param compile: Whether to act and learn through `torch.compile`. By default a GPU does, and a CPU does not.
     :param stats_window_size: How many episodes the logged means cover.
     """
 
@@ -89,7 +77,7 @@ class REINFORCE(RecurrentLearner, OnPolicyAlgorithm):
         policy: str | type[WordPolicy],
         env: GymEnv | str | None,
         learning_rate: LearningRate = FALLING_RATE,
-        n_episodes: Annotated[int, Between(1, 100_000)] = 16,
+        n_episodes: Annotated[int, Between(1, 100_000)] | None = None,
         batch_size: Annotated[int, Between(0, 1_000_000)] | None = 256,
         gamma: Probability = 0.7,
         ent_coef: NonNegative = 0.05,
@@ -107,6 +95,7 @@ class REINFORCE(RecurrentLearner, OnPolicyAlgorithm):
         lock_step: bool = False,
         final_baseline: bool = True,
         auxiliary_losses: Sequence[MakeLoss] = (),
+        compile: bool | None = None,
         stats_window_size: Count = 100,
     ) -> None:
         super().__init__(
@@ -129,91 +118,66 @@ class REINFORCE(RecurrentLearner, OnPolicyAlgorithm):
             device=device,
             _init_setup_model=False,
         )
-        self._require_policy(WordPolicy)
-        self.n_episodes, self.batch_size, self.lock_step = n_episodes, batch_size or 0, lock_step
+        self.n_episodes, self.batch_size, self.lock_step = n_episodes, batch_size, lock_step
         self.normalize_advantage, self.weigh_stale_steps = normalize_advantage, weigh_stale_steps
-        self.final_baseline, self.deterministic = final_baseline, False
-        self.episodes: list[Arrays] = []
+        self.final_baseline, self.compile = final_baseline, compile
+        self.episodes: list[Numbers] = []  # the steps of each that the latest rollout finished
         if _init_setup_model:
             self._setup_model()
 
     def _setup_model(self) -> None:
-        self.policy = self._build_policy()
+        self.policy = self._build_policy(WordPolicy)
         self.rollout_buffer = None  # type: ignore[assignment]  # whole episodes take its place
 
-    def _warn_of_stale_updates(self) -> None:
-        if not self.lock_step and self.n_envs >= _RISKY_STALENESS * self.n_episodes:
-            warnings.warn(
-                f"With {self.n_envs} envs and n_episodes={self.n_episodes}, about {self.n_envs // self.n_episodes} "
-                "rounds of updates pass while an episode is played. Learning from such stale steps can make the "
-                f"policy collapse: give lock_step=True, or n_episodes={self.n_envs}.",
-                stacklevel=4,
-            )
+    def loss(self, batch: Steps) -> Steps:
+        values, log_prob, entropy = self.policy.evaluate_actions(batch, batch["action"])
+        values, weight = values.flatten(), batch["weight"]
+        advantages = (batch["return"] - values * batch["has_baseline"]).detach()
+        if self.normalize_advantage:  # not in the paper
+            advantages = normalised(advantages, weight)
+        if self.weigh_stale_steps:  # not in the paper: a step that the policy has since dropped counts for less
+            advantages = advantages * (log_prob.detach() - batch["score"]).exp().clamp(max=1)
+        policy_loss = -(advantages * log_prob) @ weight
+        value_loss = (batch["return"] - values).square() @ weight
+        entropy_loss = -entropy @ weight
+        loss = policy_loss + self.vf_coef * value_loss + self.ent_coef * entropy_loss
+        return {"loss": loss, "policy_loss": policy_loss, "value_loss": value_loss, "entropy_loss": entropy_loss}
 
     def collect_rollouts(
         self, env: VecEnv, callback: BaseCallback, rollout_buffer: RolloutBuffer, n_rollout_steps: int
     ) -> bool:
-        if self.num_timesteps == self._num_timesteps_at_start:
-            self._warn_of_stale_updates()
         self.policy.set_training_mode(False)
         self.episodes = []
+        self.release_steps(keep_episodes=True)
         callback.on_rollout_start()
-        idle = np.zeros(env.num_envs, np.bool_)  # in lock step, the envs that wait for the others
-        actions = np.zeros((env.num_envs, len(self.policy.action_space.columns)), np.int64)
-        while len(self.episodes) < self.n_episodes or idle.any():
-            step = self._begin_step()
-            with th.no_grad():
-                latent, mask, state = self.policy.forward_step(step, ~idle)
-                choice = self.policy.heads(latent, mask, with_entropy=False)
-            actions, log_prob = actions.copy(), np.zeros(env.num_envs, np.float32)
-            actions[~idle], log_prob[~idle] = choice.actions.cpu().numpy(), choice.log_prob.cpu().numpy()
-            new_obs, rewards, dones, infos = env.step(self._env_actions(actions))
-            for index in np.flatnonzero(idle):
-                dones[index], infos[index] = False, {}
-            self.num_timesteps += int((~idle).sum())
-            callback.update_locals(locals())
-            keep_going = callback.on_step()
-            self._update_info_buffer(infos, dones)
-            played = {**step.inputs, "action": actions, "reward": rewards, "log_prob": log_prob}
-            self.episodes += self._collect(played, dones).values()
-            self._end_step(new_obs, dones, state)
+        wanted = self.n_episodes or max(_FEWEST_EPISODES, env.num_envs // _ENVS_FOR_EACH_EPISODE)
+        resting = np.zeros(env.num_envs, np.bool_)  # in lock step, the envs that wait for the others
+        while len(self.episodes) < wanted or resting.any():
+            played = self.play_step(callback, chooses=~resting, resting=resting)
+            self.episodes += played.recorded.ended.values()
             if self.lock_step and env.num_envs > 1:
-                idle = idle | dones
-                if idle.all():
-                    self._end_step(env.reset(), idle, state)
-                    self._collector, idle = EpisodeCollector(env.num_envs), ~idle
-                self._is_mid_step = bool(idle.any())  # a `learn` that stops here cannot go on with this round
-            if not keep_going:
+                resting = resting | played.dones
+                if resting.all():
+                    self._last_obs, self._last_episode_starts = env.reset(), resting  # type: ignore[assignment]
+                    self.collector, resting = Collector(self.policy, self.steps, env.num_envs), ~resting
+                self._can_go_on = not resting.any()  # a `learn` that stops here cannot go on with this round
+            if not played.goes_on:
                 return False
         callback.on_rollout_end()
         return True
 
     def train(self) -> None:
-        self.policy.set_training_mode(True)
-        self._update_learning_rate(self.policy.optimizer)
-        steps = join([{**each, "return": discounted_returns(each["reward"], self.gamma)} for each in self.episodes])
-        steps["has_baseline"] = self.final_baseline | ~np.roll(steps["first"], -1)
-        history = []
-        for indices in minibatches(steps["first"], self.batch_size, keep_sequences=self.policy.memory > 0):
-            batch = self.policy.as_tensors({key: values[indices] for key, values in steps.items()})
-            values, log_prob, entropy = self.policy.evaluate_actions(batch, batch["action"])
-            old_log_prob = batch["log_prob"] if self.weigh_stale_steps else None
-            losses = reinforce_losses(
-                log_prob,
-                values.flatten(),
-                entropy,
-                batch["return"],
-                self.normalize_advantage,
-                old_log_prob,
-                batch["has_baseline"],
-            )
-            loss = losses.policy_loss + self.vf_coef * losses.value_loss + self.ent_coef * losses.entropy_loss
-            optimizer_step(self.policy.optimizer, loss + self._auxiliary_loss(batch), self.max_grad_norm)
-            history.append([part.item() for part in losses])
-        self._n_updates += len(history)
-        self.logger.record("train/n_updates", self._n_updates, exclude="tensorboard")
-        for name, mean in zip(Losses._fields, np.mean(history, 0), strict=True):
-            self.logger.record(f"train/{name}", mean)
+        self.begin_updates()
+        numbers, first = end_to_end(self.episodes)
+        last, has_memory = np.roll(first, -1), self.policy.memory > 0
+        returns = discounted_returns(self.steps.column("reward", numbers).cpu().numpy(), last, self.gamma)
+        for rows in minibatches(first, self.batch_size, keep_sequences=has_memory):
+            columns = {"return": returns[rows], "has_baseline": self.final_baseline | ~last[rows]}
+            sequences = first[rows] if has_memory else None
+            batch = self.steps.batch(numbers[rows], sequences, fixed_shapes=bool(self.compiler), **columns)
+            self.descend(self.measure(batch)["loss"], batch)
+            self._n_updates += 1
+        self.log_updates()
 
     def _excluded_save_params(self) -> list[str]:
         return [*super()._excluded_save_params(), "episodes"]

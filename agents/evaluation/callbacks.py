@@ -8,13 +8,14 @@ from stable_baselines3.common.callbacks import BaseCallback
 
 from tw_envs.common.checks import Count, checked, refusal
 
-from ..expectations.aliasing import key_distances, probe_aliasing
+from ..rollouts.stateful import Stateful
+from .aliasing import key_distances, probe_aliasing
 from .scoring import Scores, check_set, main_score, score
 
 _LOGGED = ("sufficient_information", "normalised_score", "accuracy")
 
 
-class EvalCurve(BaseCallback):
+class EvalCurve(Stateful, BaseCallback):
     """Scores the agent on several sets of games every so many steps, and when training ends.
 
     The share of games won is logged as `eval/<name>`. The attribute `rows` keeps every score, each row with its
@@ -29,6 +30,8 @@ class EvalCurve(BaseCallback):
         `best_row` that score. The later of two equals is kept.
     :param every_episodes: Count the intervals in episodes too, and go by whichever count is ahead.
     """
+
+    state_names = ("rows", "best_row", "best_weights", "_episodes", "_intervals_scored")
 
     @checked
     def __init__(
@@ -53,10 +56,6 @@ class EvalCurve(BaseCallback):
         self._episodes = self._intervals_scored = 0
         for arguments in self.sets.values():  # fail now, and not after the first stretch of training
             check_set(id, arguments)
-
-    def go_on_from(self, rows: list[Scores], steps: int) -> None:
-        """Take over the `rows` of a run that has made so many `steps`."""
-        self.rows, self._intervals_scored = rows, steps // self.every
 
     def _on_training_start(self) -> None:
         self._intervals_scored = min(self._intervals_scored, self._intervals())

@@ -11,6 +11,7 @@ from tw_envs.common.checks import check_value, whole_number
 
 Scores = dict[str, Any]
 SCORING_OPTIONS = {"n_envs", "seed", "deterministic", "imitation", "wrappers"}  # a set's keys that are not the game's
+SCORED_AT_ONCE = 100
 _MOST_GAMES = 1_000_000
 _MEANS = {
     "success": "is_success",
@@ -47,7 +48,7 @@ def score(
     agent: Any, env_id: str, imitation: bool = False, deterministic: bool | None = None, **arguments: Any
 ) -> dict[str, Any]:
     """With `imitation`, also how often it picks the oracle's command when given the oracle's history."""
-    arguments = {"n_envs": 100, **arguments}
+    arguments = {"n_envs": SCORED_AT_ONCE, **arguments}
     imitated = tw_envs.imitation_scores(agent, env_id, **arguments) if imitation else {}
     rows = tw_envs.evaluate(agent, env_id, deterministic=deterministic, **free_play(env_id, arguments))
     return {

@@ -12,11 +12,13 @@ from torch import nn
 
 from tw_envs.common.checks import UsageError, check_arguments, checked
 
-from ..networks.body import Latent
-from ..networks.heads.words import Condition, PolicyHeads
-from .auxiliary_loss import AuxiliaryLoss
-from .base import NetworkPolicy, checked_policy_kwargs
+from ..losses.auxiliary import AuxiliaryLoss
+from ..losses.feature_expectations import FeatureExpectationLoss
+from ..losses.stock_adapter import StockAdapter
+from ..nn.heads.words import Condition, PolicyHeads
+from ..nn.shapes import Steps
 from .distribution import CommandDistribution
+from .network import NetworkPolicy, checked_policy_kwargs
 
 
 class WordPolicy(NetworkPolicy, ActorCriticPolicy):
@@ -25,7 +27,8 @@ class WordPolicy(NetworkPolicy, ActorCriticPolicy):
     :param observation_space: That of a tw-envs game.
     :param action_space: That of a tw-envs game.
     :param lr_schedule: The learning rate, by the share of training that is left.
-    :param condition: What a head reads of the one before: "sample" (the drawn word), "logits" (the paper) or "none".
+    :param condition: What a head reads of the one before: "sample" (the drawn word), "logits" (the paper),
+        "probabilities" (those of all earlier heads, as in the authors' code for QAit) or "none".
     :param feature_expectations: The arguments of `tw_agents.feature_expectations`, which sets it.
     :param use_sde: SB3 passes it. It is for continuous actions, so it must be false.
     :param linear_critic: The value head reads the shared layer with no hidden layer, as in the authors' code.
@@ -57,17 +60,24 @@ class WordPolicy(NetworkPolicy, ActorCriticPolicy):
         self._feature_options = feature_expectations
         self.feature_loss: Any = None
         if feature_expectations is not None:
-            from ..expectations.loss import FeatureExpectationLoss  # which builds on this package
-
             options = check_arguments(FeatureExpectationLoss, feature_expectations)
             self.feature_loss = self._make_loss(partial(FeatureExpectationLoss, **options))
+            self.feature_loss.stock_adapter = StockAdapter()
         self.make_optimizer(lr_schedule)
 
     def all_losses(self) -> list[AuxiliaryLoss]:
         return super().all_losses() + ([] if self.feature_loss is None else [self.feature_loss])
 
-    def choose(self, latent: Latent, mask: th.Tensor, deterministic: bool) -> th.Tensor:
-        return self.heads(latent, mask, deterministic=deterministic, with_entropy=False).actions
+    def act(self, inputs: Steps, deterministic: bool = False, with_value: bool = False) -> Steps:
+        """The `score` is the action's log-probability."""
+        latent = self.extract_latent(inputs)
+        choice = self.heads(latent, inputs["action_mask"], deterministic=deterministic, with_entropy=False)
+        value = {"value": self.critic(latent.shared)} if with_value else {}
+        return {"action": choice.actions, "score": choice.log_prob, **value, **latent.state}
+
+    def imitation_losses(self, steps: Steps) -> Steps:
+        """For each demonstrated step."""
+        return {"likelihood_loss": -self.evaluate_actions(steps, steps["action"])[1]}
 
     def forward(self, obs: PyTorchObs, deterministic: bool = False) -> tuple[th.Tensor, th.Tensor, th.Tensor]:
         """Actions, values and log-probabilities for a batch of observations."""
@@ -82,7 +92,7 @@ class WordPolicy(NetworkPolicy, ActorCriticPolicy):
         latent = self.extract_latent(obs)
         choice = self.heads(latent, obs["action_mask"], actions.long().view(len(actions), -1))
         log_prob = choice.log_prob
-        if log_prob.requires_grad and not self.learner_adds_losses:
+        if not self.learner_adds_losses and log_prob.requires_grad:
             if len(self.auxiliary_losses):
                 log_prob.register_hook(_refuse_to_drop_losses)
             if self.feature_loss is not None:

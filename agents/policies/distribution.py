@@ -6,8 +6,8 @@ import torch as th
 from stable_baselines3.common.distributions import Distribution
 from torch.distributions import Categorical
 
-from ..networks.body import Latent
-from ..networks.heads.words import PolicyHeads
+from ..nn.body import Latent
+from ..nn.heads.words import PolicyHeads
 
 
 class CommandDistribution(Distribution):

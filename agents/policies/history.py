@@ -2,29 +2,25 @@
 
 from typing import Annotated, Any
 
-import numpy as np
 import torch as th
 from gymnasium import spaces
-from numpy.typing import NDArray
-from stable_baselines3.common.policies import BasePolicy
 from stable_baselines3.common.type_aliases import Schedule
 from torch import nn
 
 from tw_envs import ChoiceSpace, WordSpace
 from tw_envs.common.checks import Between, UsageError, checked
 
-from ..buffers.episodes import Arrays
-from ..networks.encoders.history import EncoderKind, SentenceEncoder, Turns, Words
-from ..networks.heads.generation import Generation
-from ..networks.heads.retrieval import Retrieval
-from ..networks.reading import Inputs, as_tensors, sequence_positions, trimmed, vocabulary_of
-from ..networks.sizes import Width
-from .base import State, as_batch
+from ..nn.encoders.history import EncoderKind, SentenceEncoder, Turns, Words
+from ..nn.heads.generation import Generation
+from ..nn.heads.retrieval import Retrieval
+from ..nn.memory.history import History
+from ..nn.shapes import Steps, only_where
+from ..nn.sizes import Width
+from ..nn.tokens import token_ids
+from .base import TextPolicy
 
-_ATTENDED_TURNS = 50
 
-
-class HistoryPolicy(BasePolicy):
+class HistoryPolicy(TextPolicy):
     """It retrieves in a game of choices, and generates in a game of words. Its history reads observations only.
 
     :param observation_space: That of a tw-envs game.
@@ -62,11 +58,11 @@ class HistoryPolicy(BasePolicy):
         given = {name: value for name, value in locals().items() if name not in ("self", "__class__", "lr_schedule")}
         super().__init__(observation_space, action_space)
         self._arguments = given
-        self.vocabulary = vocabulary_of(observation_space)
         self.memory, dim = width, vector_dim
         self.words = Words(self.vocabulary, dim, frozen_vectors, anonymous, contextual)
         self.goal_encoder, self.text_encoder = (SentenceEncoder(encoder, dim, width) for _ in range(2))
-        self.history = nn.LSTM(2 * width, width, batch_first=True)
+        self.history = History(width)
+        self.memories = (self.history,)
         self.decoder: Retrieval | Generation
         if isinstance(action_space, WordSpace) and not match:
             self.decoder = Generation(action_space, self.vocabulary, dim, width, attention, copy, beams)
@@ -80,63 +76,40 @@ class HistoryPolicy(BasePolicy):
         self.feature_head = nn.Linear(width, dim) if feature_head else None
         self.optimizer = th.optim.Adam([each for each in self.parameters() if each.requires_grad], lr_schedule(1))
 
-    def forward(self, steps: Inputs) -> Turns:
-        """Read whole episodes, laid end to end with `first` marking where each begins."""
-        starts, episode, turn = sequence_positions(steps["first"])
-        goals = trimmed(steps["goal"][starts])
-        aliases = self.words.aliases(goals)
-        goal_states = self.goal_encoder(aliases.gather(1, goals), self.words)[0]
-        inputs, text, text_states = self._read_turns(steps, goal_states[episode], aliases[episode])
-        padded = inputs.new_zeros((len(starts), int(turn.max()) + 1, inputs.shape[1])).index_put(
-            (episode, turn), inputs
-        )
-        past = self.history(padded)[0]
-        visible = th.arange(past.shape[1], device=turn.device) <= turn.unsqueeze(1)
-        return Turns(past[episode, turn], past[episode], visible, text, text_states, aliases[episode])
+    def forward(self, inputs: Steps) -> tuple[Turns, Steps]:
+        """Reads whole episodes, or in acting one turn of each, and then also gives the state that it leaves."""
+        self.require_state(inputs)
+        goal, text = token_ids(inputs["goal"]), token_ids(inputs["text"])
+        aliases = self.words.aliases(goal)
+        goals = {"goal": aliases.gather(1, goal)}
 
-    @th.no_grad()
-    def predict(
-        self,
-        observation: NDArray[np.generic] | Arrays,
-        state: State | None = None,
-        episode_start: NDArray[np.bool_] | None = None,
-        deterministic: bool = False,
-    ) -> tuple[NDArray[np.int64], State]:
-        """`state` holds the LSTM's memory, the goal's encoding, the latest history states and the turn."""
-        observations, is_batch = as_batch(observation)
-        steps = as_tensors(observations, self.device)
-        count, width = len(steps["text"]), self.memory
-        if state is None:
-            shapes = (2 * width,), (width,), (_ATTENDED_TURNS, width), ()
-            state = tuple(np.zeros((count, *shape), np.float32) for shape in shapes)
-        hidden, goal_states, past, turn = (th.tensor(part, device=self.device) for part in state)
-        if episode_start is not None:
-            for part in (hidden, turn):
-                part[th.as_tensor(np.asarray(episode_start, np.bool_).reshape(count))] = 0
+        def read_goal(goals: Steps) -> Steps:
+            return {"goal_summary": self.goal_encoder(goals["goal"], self.words)[0]}
 
-        goals, fresh = trimmed(steps["goal"]), turn == 0
-        aliases = self.words.aliases(goals)
-        if fresh.any():
-            goal_states[fresh] = self.goal_encoder(aliases.gather(1, goals)[fresh], self.words)[0]
-        inputs, text, text_states = self._read_turns(steps, goal_states, aliases)
-        _, after = self.history(inputs.unsqueeze(1), tuple(part.contiguous() for part in hidden[None].chunk(2, 2)))
-        past, turn = th.cat([after[0][0].unsqueeze(1), past[:, :-1]], 1), turn + 1
-        visible = th.arange(_ATTENDED_TURNS, device=self.device) < turn.unsqueeze(1)
-        turns = Turns(past[:, 0], past, visible, text, text_states, aliases)
-        actions = self.decoder.choose(turns, steps, self.words, deterministic).cpu().numpy()
-        state = tuple(part.cpu().numpy() for part in (th.cat(after, 2)[0], goal_states, past, turn))
-        return actions if is_batch else actions[0], state
+        if "grid" in inputs:
+            summaries = read_goal({"goal": goals["goal"][inputs["grid"][:, 0]]})["goal_summary"]
+            read = {"goal_summary": summaries[inputs["cell"] // inputs["grid"].shape[1]]}
+        else:
+            read = only_where(inputs["turn"] == 0, read_goal, goals, {"goal_summary": inputs["goal_summary"]})
+        summary, text_states = self.text_encoder(aliases.gather(1, text), self.words, with_states=True)
+        shared, past, visible, state = self.history.with_past(th.cat([read["goal_summary"], summary], 1), inputs)
+        return Turns(shared, past, visible, text, text_states, aliases), {**state, **read}
 
-    def _predict(self, observation: Any, deterministic: bool = False) -> th.Tensor:
-        raise NotImplementedError("This policy needs its history: call predict, and pass its state back in.")
+    def act(self, inputs: Steps, deterministic: bool = False) -> Steps:
+        """The `score` is the action's log-probability."""
+        turns, state = self(inputs)
+        return {**self.decoder.choose(turns, inputs, self.words, deterministic), **state}
+
+    def imitation_losses(self, steps: Steps) -> Steps:
+        """For each demonstrated step."""
+        turns = self(steps)[0]
+        losses = {"likelihood_loss": -self.decoder.log_prob(turns, steps, self.words)}  # equations 1 and 2
+        if self.feature_head is not None:  # equation 3
+            losses["feature_expectation_loss"] = (self.feature_head(turns.shared) - steps["mu"]).square().mean(1)
+        return losses
 
     def extract_features(self, obs: object, features_extractor: object = None) -> th.Tensor:
         raise NotImplementedError("This policy encodes whole histories: call it on episodes, or use predict's state.")
 
     def _get_constructor_parameters(self) -> dict[str, Any]:
         return {**self._arguments, "lr_schedule": self._dummy_schedule}
-
-    def _read_turns(self, steps: Inputs, goal_states: th.Tensor, aliases: th.Tensor) -> tuple[th.Tensor, ...]:
-        text = trimmed(steps["text"])
-        summaries, text_states = self.text_encoder(aliases.gather(1, text), self.words)
-        return th.cat([goal_states, summaries], 1), text, text_states

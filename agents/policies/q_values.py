@@ -9,12 +9,12 @@ from torch import nn
 
 from tw_envs.common.checks import checked, refusal
 
-from ..networks.body import Latent
-from ..networks.heads.noisy import NoisyLinear
-from ..networks.heads.words import draw, make_heads
-from ..networks.reading import MASKED, MakeLinear, require_finite
-from ..networks.sizes import Atoms
-from .base import NetworkPolicy, checked_policy_kwargs
+from ..nn.body import Latent
+from ..nn.heads.noisy import MakeLinear, NoisyLinear
+from ..nn.heads.words import draw, make_heads
+from ..nn.shapes import MASKED, Steps
+from ..nn.sizes import Atoms
+from .network import NetworkPolicy, checked_policy_kwargs
 
 
 class WordQPolicy(NetworkPolicy):
@@ -33,6 +33,7 @@ class WordQPolicy(NetworkPolicy):
     :param network_options: The options of `NetworkPolicy`: `encoder`, `width`, `memory`, `trail` and more.
     """
 
+    offsets: th.Tensor
     support: th.Tensor
     temperature: th.Tensor
 
@@ -54,6 +55,7 @@ class WordQPolicy(NetworkPolicy):
         self._options = {"dueling": dueling, "noisy": noisy, "atoms": atoms, "value_range": value_range}
         self.atoms = atoms
         self.register_buffer("support", th.linspace(*value_range, atoms), persistent=False)
+        self.register_buffer("offsets", th.tensor([each.start for each in self.action_space.columns]), persistent=False)
         self.register_buffer("temperature", th.tensor(0.05))
         linear: MakeLinear = NoisyLinear if noisy else nn.Linear
         width, slots = self.body.width, self.action_space.slots.values()
@@ -77,31 +79,32 @@ class WordQPolicy(NetworkPolicy):
             slots = [duel(value, advantages, each) for advantages, each in zip(slots, offered, strict=True)]
         return th.cat(slots, 1)
 
-    def forward(self, inputs: dict[str, th.Tensor]) -> th.Tensor:
+    def forward(self, inputs: Steps) -> th.Tensor:
         return self.outputs(self.extract_latent(inputs), inputs["action_mask"])
 
     def q_values(self, outputs: th.Tensor) -> th.Tensor:
         """(steps, words of all slots), from what the policy gives when it is called."""
-        values = outputs.squeeze(2) if self.atoms == 1 else outputs.softmax(2) @ self.support
-        require_finite(values, "output")
-        return values
+        return outputs.squeeze(2) if self.atoms == 1 else outputs.softmax(2) @ self.support
 
-    def best_words(self, scores: th.Tensor, mask: th.Tensor) -> th.Tensor:
-        scores = scores.masked_fill(mask == 0, MASKED)
-        return th.stack([scores[:, columns].argmax(1) for columns in self.action_space.columns], 1)
+    def greedy(self, q_values: th.Tensor, mask: th.Tensor) -> th.Tensor:
+        """Each slot's best word on offer."""
+        return self.best_words(q_values.masked_fill(mask == 0, MASKED))
 
     def of_commands(self, outputs: th.Tensor, actions: th.Tensor) -> th.Tensor:
         """(steps, atoms): each command's Q, or its distribution, as the mean over its words."""
-        offsets = actions.new_tensor([columns.start for columns in self.action_space.columns])
-        of_words = outputs.take_along_dim((actions + offsets).unsqueeze(2), 1)
+        of_words = outputs.take_along_dim((actions + self.offsets).unsqueeze(2), 1)
         return (of_words if self.atoms == 1 else of_words.softmax(2)).mean(1)
 
-    def choose(self, latent: Latent, mask: th.Tensor, deterministic: bool) -> th.Tensor:
+    def act(self, inputs: Steps, deterministic: bool = False) -> Steps:
+        """The `score` is the command's Q."""
+        latent, mask = self.extract_latent(inputs), inputs["action_mask"]
         q_values = self.q_values(self.outputs(latent, mask))
         if deterministic:
-            return self.best_words(q_values, mask)
-        logits = (q_values / self.temperature).masked_fill(mask == 0, MASKED)
-        return th.stack([draw(logits[:, columns]) for columns in self.action_space.columns], 1)
+            actions = self.greedy(q_values, mask)
+        else:
+            logits = (q_values / self.temperature).masked_fill(mask == 0, MASKED)
+            actions = th.stack([draw(logits[:, columns]) for columns in self.action_space.columns], 1)
+        return {"action": actions, "score": q_values.gather(1, actions + self.offsets).mean(1), **latent.state}
 
     def _get_constructor_parameters(self) -> dict[str, Any]:
         return {**super()._get_constructor_parameters(), **self._options}

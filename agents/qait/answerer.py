@@ -1,6 +1,5 @@
 """Learns QAit's answers beside any SB3 agent, from the labels that `info` gives at the end of an episode."""
 
-from collections import deque
 from collections.abc import Mapping
 from typing import Annotated, Any
 
@@ -18,15 +17,24 @@ from torch import nn
 from tw_envs.common.checks import Among, Count, NonNegative, checked, refusal
 
 from ..algorithms.base import RecurrentLearner
-from ..algorithms.optimising import optimizer_step
+from ..algorithms.optimising import graph_of, optimizer_step
 from ..algorithms.options import BatchSize, BufferSize
-from ..buffers.episodes import Arrays, join, trim
-from ..networks.answer import AnswerNetwork
-from ..networks.body import ENCODERS
-from ..policies.answering import add_answer_network
+from ..nn.answer import AnswerNetwork
+from ..nn.body import ENCODERS
+from ..nn.shapes import Steps
+from ..policies.answering import add_answer_network, with_answers
+from ..rollouts.buffer import StepBuffer
+from ..rollouts.stateful import Stateful
+from ..rollouts.transfer import upload
 
 
-class Answerer(BaseCallback):
+def answer_loss(network: AnswerNetwork, examples: Steps) -> Steps:
+    logits, labels = network(examples), examples["label"]
+    accuracy = (logits.argmax(1) == labels).float().mean()
+    return {"answer_loss": nn.functional.cross_entropy(logits, labels), "answer_accuracy": accuracy}
+
+
+class Answerer(Stateful, BaseCallback):
     """Pass it to `learn`. It trains `policy.answerer`, and adds that network to a policy that has none.
 
     The network fills the answer slot in training and in `predict`, and is saved and loaded with the policy. It learns
@@ -42,6 +50,7 @@ class Answerer(BaseCallback):
     """
 
     network: AnswerNetwork
+    state_names = ("examples", "optimizer")
 
     @checked
     def __init__(
@@ -64,8 +73,7 @@ class Answerer(BaseCallback):
         self.encoder = encoder or "compact"
         self._rates = np.broadcast_to(learning_rate, 2)
         self.batch_size, self.episodes_per_update = batch_size, episodes_per_update
-        self._examples: deque[Arrays] = deque(maxlen=buffer_size)
-        self._episodes = 0
+        self.buffer_size = buffer_size
 
     def attach(self, model: BaseAlgorithm) -> None:
         """Take up the network of `model`'s policy, or give it one. `learn` calls this."""
@@ -78,7 +86,8 @@ class Answerer(BaseCallback):
             if value != (kept := network.options[name]):
                 raise refusal(name, value, f"leave it out, since the model already has an answerer with {kept!r}")
         if network is not earlier:
-            self.network, self._optimizer = network, th.optim.Adam(network.parameters(), fused=True)
+            self.network, self.optimizer = network, th.optim.Adam(network.parameters(), fused=True)
+            self.examples = StepBuffer(model.device, self.buffer_size)
 
     def _init_callback(self) -> None:
         self.attach(self.model)
@@ -87,33 +96,36 @@ class Answerer(BaseCallback):
             self.model.env = _AnsweredGames(self.training_env, self.model, self.network)
 
     def _on_training_end(self) -> None:
-        if isinstance(self.model.env, _AnsweredGames):
-            self.model.env = self.model.env.venv
+        self.model.env = bare_envs(self.model.env)
 
     def _on_step(self) -> bool:
         last_seen = self.model._last_obs  # SB3 calls back before it moves on to the new observations
         assert isinstance(last_seen, dict)
-        for env, info in enumerate(self.locals["infos"]):
-            if info.get("sufficient_information", 0) > 0:
-                example = {key: part[env : env + 1].copy() for key, part in last_seen.items()}
-                example["text"] = trim(example["text"]).copy()
-                self._examples.append({**example, "label": np.array([self.network.words.index(info["answer"])])})
-                self._episodes += 1
-                if self._episodes % self.episodes_per_update == 0:
-                    self._update()
+        infos = self.locals["infos"]
+        envs = [env for env in np.flatnonzero(self.locals["dones"]) if infos[env].get("sufficient_information", 0) > 0]
+        if envs:
+            labels = np.array([self.network.words.index(infos[env]["answer"]) for env in envs])
+            examples = {key: part[envs] for key, part in last_seen.items()} | {"label": labels}
+            numbers = self.examples.add(upload(examples, self.examples.device))
+            for _ in range(np.count_nonzero((numbers + 1) % self.episodes_per_update == 0)):
+                self._update()
         return True
 
     def _update(self) -> None:
-        batch = join([self._examples[index] for index in np.random.randint(len(self._examples), size=self.batch_size)])
-        logits = self.network.train()(batch)
-        labels = th.as_tensor(batch["label"], device=logits.device)
-        loss = nn.functional.cross_entropy(logits, labels)
+        batch = self.examples.take(np.random.randint(self.examples.oldest, self.examples.written, self.batch_size))
+        terms = graph_of(answer_loss, getattr(self.model, "compiler", None))(self.network.train(), batch)
         progress = 1 - self.model._current_progress_remaining
-        update_learning_rate(self._optimizer, float(np.interp(progress, (0, 1), self._rates)))
-        optimizer_step(self._optimizer, loss, max_grad_norm=5.0)
-        self._optimizer.zero_grad()  # or a stock learner would count these gradients when it clips the policy's
-        self.logger.record_mean("train/answer_loss", loss.item())
-        self.logger.record_mean("train/answer_accuracy", (logits.argmax(1) == labels).float().mean().item())
+        update_learning_rate(self.optimizer, float(np.interp(progress, (0, 1), self._rates)))
+        optimizer_step(self.optimizer, terms["answer_loss"], max_grad_norm=5.0)
+        self.optimizer.zero_grad()  # or a stock learner would count these gradients when it clips the policy's
+        self.network.eval()
+        for name, term in terms.items():
+            self.logger.record_mean(f"train/{name}", term.item())
+
+
+def bare_envs(envs: Any) -> Any:
+    """Without what an `Answerer` puts around a stock learner's while it trains."""
+    return envs.venv if isinstance(envs, _AnsweredGames) else envs
 
 
 class _AnsweredGames(VecEnvWrapper):
@@ -128,7 +140,8 @@ class _AnsweredGames(VecEnvWrapper):
 
     def step_async(self, actions: NDArray[Any]) -> None:
         assert isinstance(self._model._last_obs, dict)
-        self.venv.step_async(self._network.fill_where_read(actions, self._model._last_obs, self.venv))
+        is_last = np.asarray(self.venv.env_method("steps_left")) <= 1
+        self.venv.step_async(with_answers(self._network, actions, self._model._last_obs, is_last))
 
     def step_wait(self) -> VecEnvStepReturn:
         return self.venv.step_wait()

@@ -1,17 +1,14 @@
 """Extra rewards for training. Scores are always taken on the game as it is."""
 
-from itertools import chain
-
 import numpy as np
 from numpy.typing import NDArray
 from stable_baselines3.common.vec_env import VecEnv, VecEnvWrapper
 from stable_baselines3.common.vec_env.base_vec_env import VecEnvObs, VecEnvStepReturn
 
-from tw_envs import Progress
+from tw_envs import Progress, Vocabulary
 from tw_envs.common.checks import number, one_of
 
-from ..networks.reading import token_ids, vocabulary_of
-from ..networks.trail import sections_of
+from ..nn.tokens import vocabulary_of
 
 _ANY_GAME = ("game", "success", "failure", "novelty")
 TERMS = (*_ANY_GAME, *Progress._fields, "informed", "proven")
@@ -68,15 +65,16 @@ class ShapedReward(VecEnvWrapper):
     def _new_words(self, observations: VecEnvObs, starts: NDArray[np.bool_]) -> NDArray[np.intp]:
         """An episode's first text is no news, and nor is the echo of the agent's own command."""
         assert isinstance(observations, dict)
-        text = token_ids(observations["text"])
+        text = observations["text"][:, : max(1, np.count_nonzero(observations["text"].max(0)))]
+        command_ends = (text == Vocabulary.separator_id).argmax(1)
         self._shown[starts] = False
         before = np.count_nonzero(self._shown, 1)
-        np.put_along_axis(self._shown, np.where(sections_of(text) > 0, text, 0), True, 1)
+        np.put_along_axis(self._shown, text * (np.arange(text.shape[1]) >= command_ends[:, None]), True, 1)
         self._shown[:, 0] = True  # padding
         return (np.count_nonzero(self._shown, 1) - before) * ~starts
 
     def _read_progress(self) -> dict[str, NDArray[np.float64]]:
         if not self._has_progress:
             return {}
-        rows = np.fromiter(chain.from_iterable(self.venv.env_method("progress")), np.float64).reshape(self.num_envs, -1)
+        rows = np.array(self.venv.env_method("progress"), np.float64)
         return dict(zip(Progress._fields, rows.T, strict=True))

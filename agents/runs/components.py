@@ -16,9 +16,8 @@ _OUR_PACKAGES = ("tw_agents", "tw_envs", "tw_envs.wrappers")
 
 def require_trust(name: str, trusted: bool, kind: str = "class") -> None:
     if not trusted:
-        raise UsageError(
-            f"This run names the {kind} {name!r}. Importing it runs its code: allow it with trusted=True (--trusted)."
-        )
+        risk = "Playing would fetch it" if kind == "model" else "Importing it runs its code"
+        raise UsageError(f"This run names the {kind} {name!r}. {risk}: allow it with trusted=True (--trusted).")
 
 
 def class_named(setting: str, name: str, trusted: bool, base: type = object) -> Any:

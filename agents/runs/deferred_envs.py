@@ -10,7 +10,7 @@ from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices, VecEnvO
 
 from tw_envs import UsageError
 
-from ..networks.reading import vocabulary_of
+from ..nn.tokens import vocabulary_of
 from .stored_spaces import Spaces
 
 

@@ -7,7 +7,7 @@ from typing import Any
 import gymnasium as gym
 
 import tw_envs
-from tw_envs import UsageError, Vocabulary
+from tw_envs import UsageError
 
 from ..evaluation.scoring import SCORING_OPTIONS, check_set, game_of_set
 from .components import factory, require_trust
@@ -40,15 +40,10 @@ def check_stored_set(env_id: str, arguments: Table) -> None:
     check_set(env_id, arguments)
 
 
-def training_arguments(settings: Settings, vocabulary: Vocabulary | None, trusted: bool) -> Table:
+def training_arguments(settings: Settings, learned: Table, trusted: bool) -> Table:
     check_trust(settings, trusted)
-    arguments, info = dict(settings.env_arguments), tw_envs.game_info(settings.env, **settings.env_arguments)
-    if info.takes_vocabulary and vocabulary is not None:
-        arguments["vocabulary"] = vocabulary
-    elif "valid_files" in info.parameters and not any(map(arguments.get, ("vocabulary", *_HELD_OUT_FILES))):
-        # The files that it will be scored on are not known yet.
-        arguments["vocabulary"] = tw_envs.complete_vocabulary(arguments.get("files", ()))
-    return arguments
+    taken = tw_envs.game_info(settings.env, **settings.env_arguments).parameters
+    return settings.env_arguments | {name: value for name, value in learned.items() if name in taken}
 
 
 def has_oracle(env_id: str, arguments: Table) -> bool:

@@ -9,12 +9,13 @@ from stable_baselines3.common.callbacks import BaseCallback
 from stable_baselines3.common.off_policy_algorithm import OffPolicyAlgorithm
 from stable_baselines3.common.vec_env import VecEnv
 
-from tw_envs import Vocabulary, WordSpace
+from tw_envs import WordSpace
 from tw_envs.common.checks import UsageError, one_of, parameters_of, refusal
 
-from ..networks.encoders.compact import TextExtractor
+from ..algorithms.devices import gains_from_a_gpu
+from ..losses.auxiliary import AuxiliaryLoss
+from ..nn.encoders.compact import TextExtractor
 from ..policies.actor_critic import WordPolicy
-from ..policies.auxiliary_loss import AuxiliaryLoss
 from ..qait.answerer import Answerer
 from ..qait.shaping import ShapedReward
 from ..wrappers.vec_env import make_vec_env
@@ -22,7 +23,7 @@ from . import games
 from .components import class_named, factory
 from .devices import check_device
 from .options import checked_options, learner_arguments
-from .settings import Settings, merged
+from .settings import Settings, Table, merged
 
 _STOCK_POLICY = {"policy": "MultiInputPolicy", "policy_kwargs": {"features_extractor_class": TextExtractor}}
 _STOCK_REPLAY = {**_STOCK_POLICY, "buffer_size": 50_000}  # SB3's million padded steps would take gigabytes
@@ -43,9 +44,13 @@ LEARNERS: dict[str, tuple[str, dict[str, Any]]] = {
 }
 
 
-def make_envs(settings: Settings, vocabulary: Vocabulary | None = None, trusted: bool = True) -> VecEnv:
-    """A game that takes a vocabulary is given this one. Only `trusted` settings may import the user's code."""
-    arguments = games.training_arguments(settings, vocabulary, trusted)
+def is_listed(learner: type) -> bool:
+    return learner.__name__ in LEARNERS and resolve_name(LEARNERS[learner.__name__][0]) is learner
+
+
+def make_envs(settings: Settings, learned: Table | None = None, trusted: bool = True) -> VecEnv:
+    """`learned` has a stored model's vocabulary and sizes. Only `trusted` settings may import the user's code."""
+    arguments = games.training_arguments(settings, learned or {}, trusted)
     if wrappers := games.wrapper_factories(settings.wrappers, trusted):
         arguments["wrapper_class"] = partial(games.wrapped, wrappers=wrappers)
     envs = make_vec_env(settings.env, settings.n_envs, **arguments)
@@ -67,6 +72,8 @@ def make_model(
         options["auxiliary_losses"] = [
             factory("auxiliary_losses", each, trusted, AuxiliaryLoss, supplied=3) for each in settings.auxiliary_losses
         ]
+    if device == "auto" and not gains_from_a_gpu(options.get("policy_kwargs") or {}, settings.n_envs):
+        device = "cpu"  # for stock learners too
     try:
         model: Any = learner(env=envs, seed=settings.seed if seeded else None, device=device, **options)
     except UsageError:
@@ -97,7 +104,7 @@ def _learner_of(settings: Settings, trusted: bool) -> tuple[Any, dict[str, Any]]
     if ":" not in settings.algorithm:
         path, defaults = LEARNERS[one_of("algorithm", settings.algorithm, LEARNERS)]
         return resolve_name(path), defaults
-    is_listed = any(settings.algorithm == path for path, _ in LEARNERS.values())
-    learner = class_named("algorithm", settings.algorithm, trusted or is_listed, BaseAlgorithm)
+    is_ours = any(settings.algorithm == path for path, _ in LEARNERS.values())
+    learner = class_named("algorithm", settings.algorithm, trusted or is_ours, BaseAlgorithm)
     extended = next((base.__name__ for base in learner.__mro__ if base.__name__ in LEARNERS), "PPO")
     return learner, {} if "policy" in settings.options else LEARNERS[extended][1]

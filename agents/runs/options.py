@@ -25,7 +25,7 @@ from ..algorithms.options import MOST_ROLLOUT_STEPS, BatchSize, BufferSize, Grad
 from .components import arguments_for, class_named
 from .settings import Table
 
-_SET_BY_THE_RUN = ("env", "seed", "device", "tensorboard_log", "auxiliary_losses")
+SET_BY_THE_RUN = ("env", "seed", "device", "tensorboard_log", "auxiliary_losses")
 _SET_BY_THE_LEARNER = ("observation_space", "action_space", "lr_schedule", "auxiliary_losses", "answerer")
 _Held = Annotated[int, Between(1, MOST_ROLLOUT_STEPS)]
 _Width = Annotated[int, Between(1, 8192)]
@@ -66,7 +66,7 @@ def learner_arguments(learner: type[BaseAlgorithm], options: Table, n_envs: int,
     if "learning_rate" in options:
         rate = check_value("learning_rate", options["learning_rate"], _RATE)
         options["learning_rate"] = LinearSchedule(rate[0], rate[-1], 1.0) if isinstance(rate, tuple) else rate
-    options = checked_options(learner, options, "option", trusted, _SET_BY_THE_RUN)
+    options = checked_options(learner, options, "option", trusted, SET_BY_THE_RUN)
     steps = options.get("n_steps")
     if isinstance(steps, int) and steps * n_envs > MOST_ROLLOUT_STEPS:
         raise UsageError(

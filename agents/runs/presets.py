@@ -11,7 +11,6 @@ from tw_envs.common.checks import one_of
 
 from .settings import Settings, Table, components, merged
 
-PRESETS = ("fast", "paper")
 _ANY_GAME = "any"
 _CAN_BE_OFF = ("episodes", "shaping", "answerer", "start_from")
 

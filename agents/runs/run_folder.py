@@ -5,25 +5,26 @@ from dataclasses import asdict
 from functools import partial
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 import torch as th
 from stable_baselines3.common.base_class import BaseAlgorithm
-from stable_baselines3.common.vec_env import VecEnv
 
 import tw_envs
-from tw_envs import Vocabulary
 from tw_envs.common.checks import FilePath, UsageError, Whole, check_value, checked, one_of
 
 from ..files import DATA, write_json
-from ..networks.reading import vocabulary_of, without_command_length
+from ..migrate import runs as migrate
+from ..nn.tokens import vocabulary_of
+from ..nn.vectors import FrozenEmbedding
 from . import stored_spaces
+from .components import require_trust
 from .deferred_envs import DeferredEnvs
 from .learners import make_answerer, make_envs, make_model
 from .settings import Settings, Table, components
 from .weights import read_weights, write_weights
 
-FORMAT = 2
+FORMAT = 3
 RECORD, WEIGHTS, LAST_WEIGHTS = "run.json", "weights.safetensors", "last.safetensors"
 _PACKAGES = ("tw-envs", "gymnasium", "textworld", "stable-baselines3", "sb3-contrib", "torch", "numpy")
 _KEYS = {"vocabulary": str, "steps_done": Whole, "deterministic": bool, "curve": list[Table]}
@@ -34,8 +35,14 @@ class NoRunError(UsageError, FileNotFoundError):
     """The folder is not there."""
 
 
-def save(folder: Path, settings: Settings, model: BaseAlgorithm, answerer: object = None, **notes: Any) -> None:
-    """`answerer` is unused, here and in `load_weights`: its network is a part of the policy."""
+class Learned(NamedTuple):
+    """What a run's model was built for."""
+
+    arguments: Table  # its vocabulary and sizes, as a game takes them
+    spaces: stored_spaces.Spaces | None
+
+
+def save(folder: Path, settings: Settings, model: BaseAlgorithm, **notes: Any) -> None:
     record = {
         "format": FORMAT,
         "run": settings.digest(),
@@ -63,33 +70,29 @@ def load(
 
     :param run: A run folder, or the name of a shipped model such as "coin-hard".
     :param device: "auto", "cpu", "cuda", or one GPU such as "cuda:1".
-    :param trusted: Let the run import the classes and games that it names as `module:Class`, which runs their code.
+    :param trusted: Let the run import the classes and games that it names as `module:Class`, which runs their code,
+        and fetch a Hugging Face model that it names.
     :param checkpoint: "last" gives the final weights of a run that kept its best.
     :return: An SB3 model. Its training envs are made when it first needs them, as in `learn`.
     """
     folder = find(run)
     settings, record = read_record(folder)
-    vocabulary = vocabulary_of_run(folder, settings, record)
-    make = partial(make_envs, settings, vocabulary, trusted)
-    try:
-        spaces = vocabulary and stored_spaces.spaces_in(record.get("spaces", {}), vocabulary)
-    except (ValueError, KeyError, TypeError, AttributeError, AssertionError, StopIteration) as error:
-        raise _damaged(folder / RECORD, error) from error
-    envs = DeferredEnvs(make, settings.n_envs, spaces) if spaces else make()
-    fit_to_weights(envs, folder)
+    learned, options = learned_by(folder, trusted), settings.options
+    if source := options.get("policy_kwargs", {}).get("contextual") or (
+        options.get("contextual") and options["vectors"]
+    ):
+        require_trust(source, trusted, "model")
+    make = partial(make_envs, settings, learned.arguments, trusted)
+    envs = DeferredEnvs(make, settings.n_envs, learned.spaces) if learned.spaces else make()
     model = make_model(settings, envs, device, seeded=False, trusted=trusted)
     make_answerer(settings, model, trusted)
     load_weights(folder, model, LAST_WEIGHTS if checkpoint == "last" and "kept" in record else WEIGHTS)
+    for module in model.policy.modules():
+        if isinstance(module, FrozenEmbedding) and not module.is_filled:
+            require_trust(str(module.source), trusted, "model")
     model.num_timesteps = record["steps_done"]
     model.deterministic = record["deterministic"]  # type: ignore[attr-defined]
     return model
-
-
-def fit_to_weights(envs: VecEnv, folder: Path) -> None:
-    """Release 0.1's `TextExtractor` had no weights for the candidates, and a model built for its runs has none."""
-    plain = without_command_length(envs.observation_space)
-    if plain is not envs.observation_space and not any(".choices." in key for key in read_weights(folder / WEIGHTS)[0]):
-        envs.observation_space = plain
 
 
 def find(run: FilePath) -> Path:
@@ -104,24 +107,30 @@ def find(run: FilePath) -> Path:
 def read_record(folder: Path) -> tuple[Settings, Table]:
     try:
         record = json.loads((folder / RECORD).read_bytes())
-        one_of("format", record["format"], [1, FORMAT])
-        record = {"curve": [], **record}
+        one_of("format", record["format"], [*migrate.FORMATS, FORMAT])
+        record = migrate.upgraded_record(record)
         record |= {key: check_value(key, record[key], kind) for key, kind in _KEYS.items()}
         record["scoring_wrappers"] = components("scoring_wrappers", record.get("scoring_wrappers"))
         return Settings(**record["settings"]), record
-    except (OSError, ValueError, KeyError, TypeError) as error:
+    except (OSError, ValueError, KeyError, TypeError, AttributeError) as error:
         raise _damaged(folder / RECORD, error) from error
 
 
-def vocabulary_of_run(folder: Path, settings: Settings, record: Table) -> Vocabulary | None:
-    """Format 1 stored only a hash. Its vocabulary is the game's own, or is built from its files as it then was."""
+def learned_by(folder: Path, trusted: bool = True) -> Learned:
+    settings, record = read_record(folder)
     if "spaces" not in record:
-        files, given = (settings.env_arguments.get(key) for key in ("files", "vocabulary"))
-        return tw_envs.released_vocabulary(files) if files and not given else None
+        make = partial(make_envs, settings, trusted=trusted)
+        envs = migrate.envs_of_format_1(settings.env_arguments, make, read_weights(folder / WEIGHTS)[0])
+        record["spaces"] = stored_spaces.describe(envs.observation_space, envs.action_space)
+        envs.close()
     try:
-        return stored_spaces.vocabulary_in(record["spaces"])
-    except (ValueError, KeyError, TypeError, AttributeError) as error:
+        vocabulary = stored_spaces.vocabulary_in(record["spaces"])
+        spaces = stored_spaces.spaces_in(record["spaces"], vocabulary)
+    except (ValueError, KeyError, TypeError, AttributeError, AssertionError, StopIteration) as error:
         raise _damaged(folder / RECORD, error) from error
+    # The game of one's own files takes every size. Only a game that takes them is later given them.
+    sizes = tw_envs.arguments_for(spaces, "TW/Game-v0", {})
+    return Learned({**sizes, "vocabulary": vocabulary}, spaces)
 
 
 def load_weights(folder: Path, model: BaseAlgorithm, file: str = WEIGHTS, *, as_a_start: bool = False) -> None:
@@ -147,6 +156,13 @@ def load_weights(folder: Path, model: BaseAlgorithm, file: str = WEIGHTS, *, as_
             + ("give this run the same policy_kwargs and answerer." if as_a_start else "restore it, or train again.")
         )
     model.policy.load_state_dict({name.removeprefix("policy."): value for name, value in weights.items()})
+
+
+def fits(folder: Path, model: BaseAlgorithm) -> bool:
+    stored = {
+        name: value for name, value in read_weights(folder / WEIGHTS)[0].items() if not name.startswith(_LOSS_WEIGHTS)
+    }
+    return first_misfit(stored, weights_to_share(model)) is None
 
 
 def weights_to_share(model: BaseAlgorithm) -> dict[str, th.Tensor]:

@@ -65,11 +65,16 @@ class Settings:
         return {"split": split} if "split" in tw_envs.default_arguments(self.env) else {}
 
     def validation_sets(self) -> dict[str, Table]:
-        return {name: self.held_out_arguments() | each for name, each in {"valid": {}, **self.curves}.items()}
+        sets = {name: self.held_out_arguments() | each for name, each in {"valid": {}, **self.curves}.items()}
+        return {name: _on_training_files("valid", each) | each for name, each in sets.items()}
 
     def differences(self, stored: Mapping[str, Any]) -> list[str]:
         """The settings that a stored record has other values for."""
         return [name for name, value in vars(Settings(**stored)).items() if getattr(self, name) != value]
+
+    def is_like(self, other: "Settings") -> bool:
+        """Whether both name the same game, learner and classes, and so import the same code."""
+        return (self.env, _classes_in(asdict(self))) == (other.env, _classes_in(asdict(other)))
 
     def held_out_arguments(self) -> Table:
         """The game to score on. The training pool is not passed on, and the engines give the same games."""
@@ -80,6 +85,16 @@ class Settings:
         """What an evaluation starts from: validation's game, but never its split or its size."""
         game = {key: value for key, value in self.held_out_arguments().items() if key != "games"}
         return game | self.split_argument("test")
+
+
+def _classes_in(settings: Table) -> set[str]:
+    return set(re.findall(r'"([\w.]+:[\w./-]+)"', json.dumps(settings)))
+
+
+def _on_training_files(split: str, arguments: Table) -> Table:
+    """A run on files that holds out another split, but not this one, is scored on its training games and says so."""
+    holds_out = arguments.get("valid_files") or arguments.get("test_files")
+    return {"split": "train"} if holds_out and not arguments.get(f"{split}_files") else {}
 
 
 def components(name: str, given: object) -> list[Component]:

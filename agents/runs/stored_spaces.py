@@ -1,17 +1,20 @@
 """A model's spaces and vocabulary as JSON, so that it can be built again without its game."""
 
 from itertools import compress
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from gymnasium import spaces
 
 from tw_envs import ChoiceSpace, TextSpace, Vocabulary, WordSpace
 
-from ..networks.reading import vocabulary_of
+from ..nn.tokens import vocabulary_of
 from .settings import Table
 
-Spaces = tuple[spaces.Space[Any], spaces.Space[Any]]  # of observations and of actions
+
+class Spaces(NamedTuple):
+    observation_space: spaces.Space[Any]
+    action_space: spaces.Space[Any]
 
 
 class _UnknownSpaceError(Exception):
@@ -36,7 +39,7 @@ def vocabulary_in(stored: Table) -> Vocabulary:
 def spaces_in(stored: Table, vocabulary: Vocabulary) -> Spaces | None:
     if "observation" not in stored:
         return None
-    return _build(stored["observation"], vocabulary), _build(stored["action"], vocabulary)
+    return Spaces(_build(stored["observation"], vocabulary), _build(stored["action"], vocabulary))
 
 
 def _describe(space: Any) -> Table:

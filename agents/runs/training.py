@@ -17,18 +17,17 @@ from stable_baselines3.common.base_class import BaseAlgorithm
 from stable_baselines3.common.callbacks import BaseCallback
 from stable_baselines3.common.logger import Logger, configure
 from stable_baselines3.common.on_policy_algorithm import OnPolicyAlgorithm
-from stable_baselines3.common.utils import get_device
 from tqdm import tqdm
 
-from tw_envs import UsageError, Vocabulary
+from tw_envs import UsageError
 
+from ..evaluation.aliasing import is_worth_probing
 from ..evaluation.callbacks import EvalCurve
 from ..evaluation.scoring import main_score, score
-from ..expectations.aliasing import is_worth_probing
 from ..files import check_inside
 from ..qait.answerer import Answerer
-from . import checkpoint, games, run_folder, salvage
-from .devices import check_device, one_thread
+from . import checkpoint, games, run_folder
+from .devices import one_thread
 from .learners import make_answerer, make_callbacks, make_envs, make_model
 from .settings import Component, Settings, Table
 from .weights import read_weights
@@ -62,14 +61,12 @@ class Training:
         run_folder.save(folder, self.settings, self.model, **notes)
 
 
-def build(
-    settings: Settings, device: str = "auto", vocabulary: Vocabulary | None = None, source: Path | None = None
-) -> Training:
-    """Refuses settings that cannot work. The game is given this vocabulary, and the network fits the run `source`."""
+def build(settings: Settings, device: str = "auto", learned: run_folder.Learned | None = None) -> Training:
+    """Refuses settings that cannot work. The game and the network are made to fit what a stored run has `learned`."""
     games.check_games(settings)
-    envs = make_envs(settings, vocabulary)
-    if source is not None:
-        run_folder.fit_to_weights(envs, source)
+    envs = make_envs(settings, learned and learned.arguments)
+    if learned and learned.spaces and learned.spaces.observation_space == envs.observation_space:
+        envs.observation_space = learned.spaces.observation_space  # it tells whether the candidates were read
     model = make_model(settings, envs, device)
     model.set_logger(Logger(None, []))  # SB3's default leaves a folder behind for each `learn`
     answerer, callbacks = make_answerer(settings, model), make_callbacks(settings)
@@ -94,14 +91,18 @@ def build(
     return Training(settings, model, curve, answerer, callbacks=callbacks, scoring_wrappers=needed)
 
 
-def build_from(settings: Settings, device: str, source: Path | None, as_a_start: bool = True) -> Training:
-    """With the weights of the run in `source`, and in its vocabulary."""
+def build_from(settings: Settings, device: str, source: Path | None) -> Training:
+    """With the weights of the run in `source`, in its words, and with its sizes if the weights need them."""
     if source is None:
         return build(settings, device)
-    is_named = as_a_start and settings.env_arguments.get("vocabulary")
-    vocabulary = None if is_named else run_folder.vocabulary_of_run(source, *run_folder.read_record(source))
-    training = build(settings, device, vocabulary, source)
-    run_folder.load_weights(source, training.model, as_a_start=as_a_start)
+    arguments, spaces = run_folder.learned_by(source)
+    sized = {name: value for name, value in arguments.items() if not settings.env_arguments.get(name)}
+    training = build(
+        settings, device, run_folder.Learned({key: sized[key] for key in sized.keys() & {"vocabulary"}}, spaces)
+    )
+    if not run_folder.fits(source, training.model):
+        training = build(settings, device, run_folder.Learned(sized, spaces))
+    run_folder.load_weights(source, training.model, as_a_start=True)
     return training
 
 
@@ -130,7 +131,7 @@ def train(
     check_inside(folder, [folder / _LOGS, folder / _LOCK])
     with one_thread():
         # A new run is built before its folder is made, and a bad setting is named before a clash with the folder.
-        goes_on = _holds(settings, folder) and checkpoint.about(folder) is not None
+        goes_on = _holds(settings, folder) and checkpoint.find(folder) is not None
         if _holds(settings, folder) and _is_finished(settings, folder):
             return
         new = None if goes_on else build_from(settings, device, start_of(settings, siblings))
@@ -149,7 +150,7 @@ def _holds(settings: Settings, folder: Path) -> bool:
 
 def _is_finished(settings: Settings, folder: Path) -> bool:
     """Refuses a folder that holds anything of another run."""
-    stored = checkpoint.about(folder)
+    stored, about = checkpoint.find(folder), checkpoint.about(folder)
     if not (folder / run_folder.RECORD).exists():
         weights = folder / run_folder.WEIGHTS
         if stored is not None or (weights.exists() and read_weights(weights)[1] != settings.digest()):
@@ -163,7 +164,7 @@ def _is_finished(settings: Settings, folder: Path) -> bool:
         if record["steps_done"] == 0 and stored is None:  # it never began, so nothing is lost
             return False
         raise UsageError(f"{folder} holds another run (it differs in {', '.join(changed)}): choose another folder.")
-    if not record.get("finished") and stored and stored.get("run") not in (None, record.get("run", stored.get("run"))):
+    if not record.get("finished") and about and about.run != record["run"]:
         raise UsageError(f"{folder / checkpoint.FILE} belongs to another run: delete it to start this one afresh.")
     return bool(record.get("finished"))
 
@@ -181,7 +182,7 @@ def _own_folder(folder: Path) -> Iterator[None]:
     except Timeout:
         raise UsageError(f"Another process is training in {folder}: wait for it, or choose another folder.") from None
     except UsageError:
-        if not (folder / checkpoint.FILE).exists():
+        if checkpoint.find(folder) is None:
             for path in new_files:
                 shutil.rmtree(path) if path.is_dir() else path.unlink(missing_ok=True)
             with suppress(OSError):
@@ -191,22 +192,17 @@ def _own_folder(folder: Path) -> Iterator[None]:
 
 
 def _resume(settings: Settings, folder: Path, device: str) -> Training | None:
-    if checkpoint.about(folder) is None:
+    if checkpoint.find(folder) is None:
         return None
-    training: Training | None = checkpoint.restore(folder, get_device(check_device(device)))
-    if training is not None:
-        return training
-    training, record = build_from(settings, device, folder, as_a_start=False), run_folder.read_record(folder)[1]
-    salvage.carry_over(folder, training)
-    steps = training.model.num_timesteps = record["steps_done"]
-    training.curve.go_on_from(record["curve"], steps)
-    training.cpu_seconds = record.get("cpu_seconds", 0.0)
-    training.notes = {"restarted_at": [*record.get("restarted_at", []), steps]}
-    print(
-        f"The code has changed since the checkpoint in {folder} was written. The run goes on from its weights, "
-        f"optimiser and replay at step {steps:,}, with new episodes, wrappers and callbacks.",
-        file=sys.stderr,
-    )
+    training = build(settings, device, run_folder.learned_by(folder))
+    if not checkpoint.restore(folder, training):
+        steps = training.model.num_timesteps
+        training.notes["restarted_at"] = [*training.notes.get("restarted_at", []), steps]
+        print(
+            f"The games' code has changed since the checkpoint in {folder} was written. The run goes on from its "
+            f"weights, optimiser and replay at step {steps:,}, with new episodes, wrappers and callbacks.",
+            file=sys.stderr,
+        )
     return training
 
 

@@ -1,40 +1,49 @@
-"""Training speed: preset `fast` on the native engine, against preset `paper` on the TextWorld engine."""
+"""The one harness for training speed."""
 
 import time
-import tomllib
-from importlib import resources
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from .devices import one_thread
 from .presets import settings_for
+from .settings import Table
 from .training import build
 
-_POOL = 10  # games that the TextWorld engine compiles, before the clock starts
+COIN, QAIT = "TW/CoinCollector-v0", "TW/QAit-v0"
+_EARLY = {"options": {"learning_starts": 100}}  # so that updates are timed
 
 
 class Case(NamedTuple):
     env: str
-    arguments: dict[str, Any]
-    target: int
+    agent: str | None
+    preset: str
+    changes: Table
 
 
-_TABLES = tomllib.loads(resources.files(__package__).joinpath("speed_cases.toml").read_text("utf-8"))
-CASES = {name: Case(**table) for name, table in _TABLES.items()}
+CASES = {
+    "coin": Case(COIN, None, "fast", {}),
+    "coin-dqn": Case(COIN, "dqn", "fast", _EARLY),
+    "coin-lstm": Case(COIN, "reinforce", "paper", {}),
+    "coin-lstm-dqn": Case(COIN, "dqn", "paper", _EARLY),
+    "qait": Case(QAIT, None, "fast", {}),
+    "qait-transformer": Case(QAIT, "reinforce", "paper-batched", {}),
+    "qait-transformer-dqn": Case(QAIT, "dqn", "paper-batched", _EARLY),
+    "quests": Case("TW/QuestChoice-v0", "ppo", "fast", {}),
+    "cooking": Case("TW/Cooking-v0", None, "fast", {"env_arguments": {"games": 20}}),
+}
 
 
 @one_thread()
-def steps_per_cpu_second(case: Case, preset: str, seconds: float) -> float:
-    """Both presets train REINFORCE on one thread. Compiling and the first updates are not timed."""
-    arguments = case.arguments | ({"backend": "textworld", "games": _POOL} if preset == "paper" else {})
-    training = build(settings_for(case.env, "reinforce", preset, env_arguments=arguments), "cpu")
-    model, envs = training.model, training.model.get_env()
-    assert envs is not None
-    for game in range(_POOL):
-        envs.set_options({"game": game})
-        envs.reset()
-    model.learn(1, callback=training.answerer)
-    steps, started = model.num_timesteps, time.process_time()
-    while (elapsed := time.process_time() - started) < seconds:
-        model.learn(20 * model.n_envs, callback=training.answerer, reset_num_timesteps=False)
-    envs.close()
+def steps_per_second(case: Case, device: str, seconds: float) -> float:
+    """End to end, with the envs. A CPU's seconds are those of its one thread, and a GPU's are the clock's.
+
+    As long again comes first and is not timed: it holds the compiling, and the first sight of each game.
+    """
+    training = build(settings_for(case.env, case.agent, case.preset, **case.changes), device)
+    model = training.model
+    clock = time.process_time if model.device.type == "cpu" else time.perf_counter
+    for _ in ("warming up", "timed"):
+        steps, started = model.num_timesteps, clock()
+        while (elapsed := clock() - started) < seconds:
+            model.learn(20 * model.n_envs, callback=training.answerer, reset_num_timesteps=False)
+    model.get_env().close()  # type: ignore[union-attr]
     return (model.num_timesteps - steps) / elapsed

@@ -23,7 +23,7 @@ def write_weights(file: Path, weights: Weights, run: str) -> None:
 
 
 def read_weights(file: Path) -> tuple[Weights, str | None]:
-    """The tensors, and the run that they belong to. Format 1 names none, and has no checksum."""
+    """The tensors, and the run that they belong to. A header that is not there is not checked."""
     try:
         with safe_open(file, "pt") as stored:
             weights = {name: stored.get_tensor(name).clone() for name in stored.keys()}  # noqa: SIM118

@@ -14,6 +14,8 @@ from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices, VecEnvO
 import tw_envs
 from tw_envs.common.checks import Seed, checked, refusal
 
+_ASKED_AT_EACH_STEP = ("action_masks", "steps_left", "progress")  # which a fast batch answers without its envs
+
 
 @checked
 def make_vec_env(
@@ -57,7 +59,9 @@ class BatchVecEnv(VecEnv):
 
     def reset(self) -> VecEnvObs:
         self.batch.seed(self._seeds)
-        for index, options in enumerate(self._options):
+        if not any(self._options):
+            self._start(list(range(self.num_envs)))
+        for index, options in enumerate(self._options if any(self._options) else ()):
             self._start([index], options)
         self._reset_seeds()
         self._reset_options()
@@ -97,8 +101,9 @@ class BatchVecEnv(VecEnv):
     def env_method(
         self, method_name: str, *method_args: Any, indices: VecEnvIndices = None, **method_kwargs: Any
     ) -> list[Any]:
-        if method_name == "action_masks" and not self.batch.informs_each_step:  # MaskablePPO asks on every step
-            return list(self.batch.observe()["action_mask"][list(self._get_indices(indices))] != 0)
+        if method_name in _ASKED_AT_EACH_STEP and not (method_args or method_kwargs):
+            answers = self.batch.ask(method_name)
+            return answers if indices is None else [answers[index] for index in self._get_indices(indices)]
         return [method(*method_args, **method_kwargs) for method in self.get_attr(method_name, indices)]
 
     def env_is_wrapped(

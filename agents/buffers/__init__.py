@@ -1,1 +1,0 @@
-"""What learners keep of their play: whole episodes, and a replay of them."""

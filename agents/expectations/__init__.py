@@ -1,1 +1,0 @@
-"""Feature expectations, after El Asri, Trischler and Gordon: the loss, SCIRL and the aliasing probe."""

@@ -1,0 +1,1 @@
+"""Auxiliary losses, and the feature expectations of El Asri, Trischler and Gordon."""

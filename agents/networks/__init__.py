@@ -1,1 +1,0 @@
-"""The layers that read observations and score actions."""

@@ -1,0 +1,1 @@
+"""Networks that turn features into scores of words or of whole commands."""

@@ -1,0 +1,1 @@
+"""What an agent carries from one step of an episode to the next."""

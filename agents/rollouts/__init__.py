@@ -1,0 +1,1 @@
+"""How steps are played, kept and put into batches."""
