@@ -9,7 +9,7 @@ from torch.nn import functional as F
 
 from tw_envs import TextSpace, UsageError, Vocabulary
 
-from .shapes import distinct, is_exact
+from .shapes import Picks, Steps, distinct, is_exact, pick
 
 COMMAND, DESCRIPTION, FEEDBACK = range(3)  # the sections of a text
 NAME_GROUPS = ("modifier", "noun", "made-up", "colour", "material")  # whose words read alike
@@ -67,6 +67,14 @@ def occurs_in(texts: th.Tensor, vocabulary_size: int) -> th.Tensor:
     """(texts, vocabulary): which words each text has."""
     absent = th.zeros((len(texts), vocabulary_size), dtype=th.bool, device=texts.device)
     return absent.scatter_(1, texts, texts != 0)
+
+
+def offered_commands(observations: Steps) -> tuple[Picks, th.Tensor, th.Tensor]:
+    """In a game of choices: the places on offer, each one's row, and its command's tokens."""
+    mask = observations["action_mask"]
+    offered = pick(mask != 0)
+    commands = observations["candidates"].reshape(mask.numel(), -1).index_select(0, offered.at)
+    return offered, offered.at // mask.shape[1], commands.long()
 
 
 def hash_weights(count: int, bits: int = 40) -> th.Tensor:

@@ -22,7 +22,7 @@ def _tables() -> Table:
 
 def _preset(env_id: str, preset: str) -> Table:
     presets = _tables().get(tw_envs.bare_id(env_id).rpartition(":")[2]) or _tables()[_ANY_GAME]
-    return dict(presets[one_of("preset", preset, presets)])
+    return _with_parents(presets, one_of("preset", preset, presets))
 
 
 def agents_for(env_id: str, preset: str) -> Table:
@@ -56,6 +56,8 @@ def check_names(changes: Table) -> None:
         one_of("setting", name, [each.name for each in fields(Settings) if each.name not in ("env", "preset")])
 
 
-def _with_parents(agents: Table, agent: str) -> Table:
-    own = dict(agents[agent])
-    return merged(_with_parents(agents, own.pop("like")), own) if "like" in own else own
+def _with_parents(tables: Table, name: str) -> Table:
+    """A preset or an agent, laid over the one that it is `like`."""
+    game, _, name = name.rpartition(".")
+    own = dict((_tables()[game]["fast"]["agents"] if game else tables)[name])
+    return merged(_with_parents(tables, own.pop("like")), own) if "like" in own else own

@@ -13,7 +13,7 @@ from tw_envs.common.checks import UsageError, checked
 from ..memory.journal import TRIES
 from ..shapes import Steps, distinct, max_by, pick
 from ..sizes import Width
-from ..tokens import FEEDBACK, hash_weights, sections_of, token_ids, trimmed, vocabulary_of
+from ..tokens import FEEDBACK, hash_weights, offered_commands, sections_of, token_ids, trimmed, vocabulary_of
 from .base import Candidates, Encoder, Reading
 
 _PREPOSITIONS = ("with", "from", "on", "onto", "in", "into", "to")
@@ -76,10 +76,8 @@ class MatchingExtractor(Encoder):
         self.from_both = nn.Linear(candidate_dim, candidate_dim)
 
     def read(self, inputs: Steps) -> Reading:
-        text, mask = token_ids(inputs["text"]), inputs["action_mask"]
-        offered = pick(mask != 0)
-        rows = offered.at // mask.shape[1]
-        commands = inputs["candidates"].reshape(mask.numel(), -1).index_select(0, offered.at).long()
+        text = token_ids(inputs["text"])
+        offered, rows, commands = offered_commands(inputs)
         things, thing_of = self._things(rows, commands)
         vectors = 4 * self.embedding  # so that they move as fast as the layers' weights do
         contexts = self._contexts(inputs, text, things)

@@ -12,7 +12,7 @@ from ..body import Latent
 from ..encoders.base import Mentions
 from ..shapes import MASKED, max_by, pick, runs
 from ..tokens import NAME_GROUPS
-from .candidates import CandidateHead, CandidatePointer
+from .candidates import CandidateHead
 from .noisy import MakeLinear
 
 Condition = Literal["sample", "logits", "probabilities", "none"]
@@ -92,10 +92,8 @@ def make_heads(
     candidate_dim: int = 0,
 ) -> list[Any]:
     """One for each slot. A verb is not looked for in the text."""
-    if isinstance(space, ChoiceSpace) and candidate_dim:
-        return [CandidatePointer(space, width, candidate_dim, outputs, linear)]
     if isinstance(space, ChoiceSpace):
-        return [CandidateHead(space, vocabulary, width, outputs, linear)]
+        return [CandidateHead(space, vocabulary, width, candidate_dim, outputs, linear)]
     return [
         WordHead(words, vocabulary, width, mention_dim if slot else 0, outputs, linear)
         for slot, words in enumerate(space.slots.values())

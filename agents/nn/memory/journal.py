@@ -9,7 +9,7 @@ from gymnasium import spaces
 from tw_envs import ChoiceSpace, UsageError, Vocabulary
 
 from ..shapes import Steps, pick
-from ..tokens import COMMAND, FEEDBACK, hash_weights, sections_of, token_ids, trimmed
+from ..tokens import COMMAND, FEEDBACK, hash_weights, offered_commands, sections_of, token_ids, trimmed
 from .base import Memory
 from .places import PlaceKeys
 
@@ -80,9 +80,7 @@ class Journal(Memory):
         # Column i stands for the command that was given i + 1 steps ago.
         origins, targets = places[:, 1:], places[:, :-1]
         commands = state["commands"][:, : targets.shape[1]].where(origins != 0, -1)
-        offered = pick(mask != 0)
-        candidates = observations["candidates"].reshape(mask.numel(), -1).index_select(0, offered.at).long()
-        envs = offered.at // mask.shape[1]
+        offered, envs, candidates = offered_commands(observations)
         tried = commands.index_select(0, envs) == (candidates * self.weights).sum(1, keepdim=True)
         ever = pick(tried.any(1), among=offered.real)
         tried, envs = tried.index_select(0, ever.at), envs.take(ever.at)
