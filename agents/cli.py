@@ -123,6 +123,7 @@ def watch(options: argparse.Namespace) -> None:
 def probe(options: argparse.Namespace) -> None:
     from matplotlib import style
     from matplotlib.backend_bases import FigureCanvasBase
+    from tabulate import tabulate
 
     from .evaluation import aliasing
     from .runs import run_folder
@@ -140,11 +141,9 @@ def probe(options: argparse.Namespace) -> None:
         ["state", "before", *turns], [[turn, command, *(f"{each:.3f}" for each in row)] for turn, command, row in rows]
     )
     curve = run_folder.read_record(run_folder.find(options.run_folder))[1]["curve"]
-    along = {f"{row['steps']:,}": row["aliasing"] for row in curve if row.get("aliasing")}
-    along["as above"] = aliasing.key_distances(found)
-    print()
-    names = list(along["as above"])
-    print_table(["steps", *names], [[steps, *(f"{row[name]:.4f}" for name in names)] for steps, row in along.items()])
+    along = [row for row in curve if row.get("aliasing")] + [{"steps": "as above", **aliasing.summary(found)}]
+    cells = [{"steps": row["steps"], "closest states": row.get("closest_pair"), **row["aliasing"]} for row in along]
+    print("\n" + tabulate(cells, "keys", "github", ".4f", ","))
     if options.picture:
         with drafting(options.picture) as draft, style.context("default"):
             aliasing.draw(found, curve, draft)

@@ -1,5 +1,6 @@
 """How far apart an agent keeps its history states along the oracle's trajectory."""
 
+from itertools import combinations
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -58,19 +59,27 @@ def probe_aliasing(
     return Probe(commands, np.linalg.norm(history[:, :, None] - history[:, None], axis=3).mean(0, dtype=np.float64))
 
 
-def key_distances(probe: Probe) -> dict[str, float]:
-    """The pairs that the paper looks at, if the trajectory has them; and the closest pair of all."""
+def closest_pair(probe: Probe) -> tuple[int, int] | None:
+    """The two turns whose states lie closest, among those that need different commands."""
+    pairs = [(a, b) for a, b in combinations(range(len(probe.commands)), 2) if probe.commands[a] != probe.commands[b]]
+    return min(pairs, key=lambda pair: probe.distances[pair], default=None)
+
+
+def summary(probe: Probe) -> dict[str, Any]:
+    """For a row of a curve: the name of the `closest_pair`, and under `aliasing` its distances and the paper's."""
     commands, distances = probe
-    found = {}
+    found, name = {}, None
     wests = [turn for turn, command in enumerate(commands) if command == "go west"]
     if len(wests) == 2 and "go east" in commands:
         (first, second), east = wests, commands.index("go east")
         found["east to second west"] = distances[east, second]
         found["first to second west"] = distances[first, second]
         found["second west to the rest"] = np.delete(distances[second, :second], east).mean()
-    if len(commands) > 1:
-        found["closest pair"] = distances[np.triu_indices(len(commands), 1)].min()
-    return {name: float(value) for name, value in found.items()}
+    if pair := closest_pair(probe):
+        found["closest pair"], name = distances[pair], " and ".join(f"{turn + 1} {commands[turn]}" for turn in pair)
+        if len(commands) > 2:
+            found["closest pair to the rest"] = np.delete(distances[list(pair)], pair, 1).mean()
+    return {"aliasing": {key: float(value) for key, value in found.items()}, "closest_pair": name}
 
 
 def draw(probe: Probe, curve: list[dict[str, Any]], path: Path) -> None:

@@ -9,7 +9,7 @@ from stable_baselines3.common.callbacks import BaseCallback
 from tw_envs.common.checks import Count, checked, refusal
 
 from ..rollouts.stateful import Stateful
-from .aliasing import key_distances, probe_aliasing
+from .aliasing import probe_aliasing, summary
 from .scoring import Scores, check_set, main_score, score
 
 _LOGGED = ("sufficient_information", "normalised_score", "accuracy")
@@ -25,7 +25,7 @@ class EvalCurve(Stateful, BaseCallback):
     :param sets: For each set's name, arguments of `tw_envs.evaluate`. The split is "valid" unless they say otherwise.
         With `"imitation": True`, the rows also hold `tw_envs.imitation_scores`.
     :param every: The steps from one scoring to the next.
-    :param aliasing: Whether the first set's rows also hold the key distances of `probe_aliasing`.
+    :param aliasing: Whether the first set's rows also hold the closest pair of `probe_aliasing`, and key distances.
     :param keep_best: Keep in `best_weights` the policy's `state_dict` that scored best on the first set, and in
         `best_row` that score. The later of two equals is kept.
     :param every_episodes: Count the intervals in episodes too, and go by whichever count is ahead.
@@ -84,7 +84,7 @@ class EvalCurve(Stateful, BaseCallback):
         if recent := self.model.ep_info_buffer:
             rows[0]["training_reward"] = round(sum(float(episode["r"]) for episode in recent) / len(recent), 4)
         if self.aliasing:
-            rows[0]["aliasing"] = key_distances(probe_aliasing(self.model, self.id))
+            rows[0] |= summary(probe_aliasing(self.model, self.id))
         self.model.policy.set_training_mode(was_training)
         if self.keep_best and (self.best_row is None or main_score(rows[0]) >= main_score(self.best_row)):
             self.best_row, self.best_weights = rows[0], deepcopy(self.model.policy.state_dict())
