@@ -18,7 +18,7 @@ ROOT = Path(__file__).parents[1]
 ORDER = ["common", "text", "world", "engines", "core", "vector", "wrappers", "migrate", "registry"]
 ORDER += ["coin qait quests alfworld", "own_games", "cooking", "evaluation datasets", "diagnostics llm interop"]
 ORDER += ["command_line", "cli"]
-AGENTS_ORDER = ["files buffers", "networks", "policies", "algorithms", "expectations qait", "wrappers", "evaluation"]
+AGENTS_ORDER = ["files nn", "rollouts", "losses migrate", "policies", "algorithms", "qait", "wrappers", "evaluation"]
 AGENTS_ORDER += ["runs", "benchmark", "cli"]
 
 
@@ -47,7 +47,6 @@ def test_each_part_of_the_games_imports_only_from_those_above_it():
 
 def test_each_part_of_the_agents_imports_only_from_those_above_it():
     inside = imports_between_parts("agents", "tw_agents")[0]
-    inside["policies"] -= {"expectations"}  # a policy fetches that loss when it is given the released argument
     rank = {part: index for index, row in enumerate(AGENTS_ORDER) for part in row.split()}
     assert {(part, used) for part in inside for used in inside[part] if rank[used] >= rank[part]} == set()
 

@@ -54,7 +54,7 @@ def test_any_policy_keeps_its_answerer(name, tmp_path):
     model.save(tmp_path / "model")
     loaded = type(model).load(tmp_path / "model", envs)
     for policy in (loaded.policy, pickle.loads(pickle.dumps(loaded.policy))):
-        assert "predict" not in vars(policy)
+        assert type(policy) is type(model.policy)
         answers = policy.predict(envs.reset())[0][:, 3]
         assert {policy.answerer.words[index] for index in answers} == {"inventory"}
     assert loaded.learn(16, callback=tw_agents.Answerer()).env is envs

@@ -10,7 +10,8 @@ from sb3_contrib import MaskablePPO
 import tw_agents
 import tw_envs
 from tw_agents.evaluation.scoring import summarise
-from tw_agents.networks.journal import Journal
+from tw_agents.nn.memory.base import blank_state, recall
+from tw_agents.nn.memory.journal import NOTES_LENGTH, Journal
 from tw_envs import ChoiceSpace, TextSpace, UsageError, Vocabulary
 
 WORDS = Vocabulary.from_text(
@@ -30,15 +31,15 @@ QUEST = {"quest": 5, "candidates": "sampled"}
 def observed(text, *commands):
     def padded(words, length):
         tokens = WORDS.encode(words)
-        return np.array([tokens + [0] * (length - len(tokens))], np.int16)
+        return th.tensor([tokens + [0] * (length - len(tokens))], dtype=th.int16)
 
-    candidates = np.concatenate([padded(each, 6) for each in (*commands, "", "", "", "")[:4]], 1)
-    mask = np.arange(4)[None] < len(commands)
-    return {"text": padded(text, 40), "goal": padded("hi", 4), "candidates": candidates, "action_mask": mask}
+    candidates = th.cat([padded(each, 6) for each in (*commands, "", "", "", "")[:4]], 1)
+    mask = th.arange(4)[None] < len(commands)
+    return {"text": padded(text, 400), "goal": padded("hi", 4), "candidates": candidates, "action_mask": mask}
 
 
 def features(encoder, text, *commands):
-    return encoder.read({key: th.as_tensor(part) for key, part in observed(text, *commands).items()}).mentions.features
+    return encoder.read(observed(text, *commands)).mentions.features
 
 
 def test_a_thing_is_looked_up_as_a_whole_phrase():
@@ -62,7 +63,7 @@ def test_all_verbs_are_matched_with_the_text_by_the_same_weights():
 
 def test_the_journal_keeps_the_longest_reply_and_counts_tries_by_place():
     journal = Journal(WORDS, ACTIONS)
-    entries = journal.blank(1)
+    state = blank_state([journal], 1, "cpu")
     for text in (
         "restart <|> -= hall =- <|>",
         "read note <|> -= hall =- <|> it says slice the pear",
@@ -71,22 +72,28 @@ def test_the_journal_keeps_the_longest_reply_and_counts_tries_by_place():
         "go west <|> -= hall =- <|>",
         "go east <|> -= shed =- <|>",
     ):
-        parts = journal.advance(entries, observed(text, "go west", "take pear", "read note", "take knife"))
-    assert WORDS.decode(parts["notes"][0]) == "it says slice the pear"
-    assert WORDS.decode(parts["way_in"][0]) == "east"
+        parts = journal.recall(state, observed(text, "go west", "take pear", "read note", "take knife"))
+    assert WORDS.decode(parts["notes"][0].tolist()) == "it says slice the pear"
+    assert WORDS.decode(parts["way_in"][0].tolist()) == "east"
     # Tries here, tries anywhere, steps since, visits to where it led, steps since being there.
     assert parts["tries"][0].tolist() == [[1, 1, 2, 2, 1], [1, 1, 3, 0, 0], [0, 1, 0, 0, 0], [0, 0, 0, 0, 0]]
 
 
+def test_the_longest_reply_is_kept_though_both_are_cut():
+    journal = Journal(WORDS, ACTIONS)
+    state = blank_state([journal], 1, "cpu")
+    for word, count in (("pear", 300), ("apple", 170)):
+        notes = journal.recall(state, observed("read note <|> -= hall =- <|>" + f" {word}" * count))["notes"]
+    assert notes[0].tolist() == WORDS.encode("pear") * NOTES_LENGTH
+
+
 def test_the_journal_is_cleared_only_where_an_episode_starts():
-    policy = tw_agents.WordPolicy(OBSERVATIONS, ACTIONS, float, **JOURNAL)
-
-    def twice(text):
-        return {key: part.repeat(2, 0) for key, part in observed(text, "read note").items()}
-
-    state = policy.predict(twice("restart <|> -= hall =- <|> it says hi"))[1]
-    inputs = policy.with_state(twice("read note <|> -= hall =- <|>"), state, np.array([False, True])).inputs
-    assert [WORDS.decode(notes) for notes in inputs["notes"]] == ["it says hi", ""]
+    memories = [Journal(WORDS, ACTIONS)]
+    state = blank_state(memories, 2, "cpu")
+    for text in ("restart <|> -= hall =- <|> it says hi", "read note <|> -= hall =- <|>"):
+        twice = {key: part.repeat(2, 1) for key, part in observed(text, "read note").items()}
+        inputs, state = recall(memories, twice, state, starts=th.tensor([False, True]))
+    assert [WORDS.decode(notes) for notes in inputs["notes"].tolist()] == ["it says hi", ""]
     assert inputs["tries"][:, 0, 0].tolist() == [1, 0]
 
 
@@ -125,19 +132,12 @@ def test_our_learners_pick_the_winning_command_with_a_journal(learner, policy, o
     assert first_commands_right(learner.load(tmp_path / "model")) > 0.7
 
 
-def test_a_stock_learner_picks_the_winning_command_only_if_it_reads_the_candidates(learning_seed):
-    def trained(candidates):
-        encoder = {"features_extractor_class": tw_agents.TextExtractor, "net_arch": []}
-        options = {"n_steps": 8, "batch_size": 128, "n_epochs": 4, "learning_rate": 1e-2, "gamma": 0.0}
-        envs = tw_agents.make_vec_env(CHOICE, 32, max_steps=1, **QUEST)
-        encoder["features_extractor_kwargs"] = {"candidates": candidates}
-        return MaskablePPO("MultiInputPolicy", envs, policy_kwargs=encoder, seed=learning_seed, **options)
-
-    assert first_commands_right(trained(True).learn(2500)) > 0.7
-    observation = {key: th.as_tensor(part) for key, part in trained(False).env.reset().items()}
-    shuffled = observation | {"candidates": observation["candidates"].roll(1, 0)}
-    blind = trained(False).policy.features_extractor
-    th.testing.assert_close(blind(shuffled), blind(observation))
+def test_a_stock_learner_reads_the_candidates_and_picks_the_winning_command(learning_seed):
+    encoder = {"features_extractor_class": tw_agents.TextExtractor, "net_arch": []}
+    options = {"n_steps": 8, "batch_size": 128, "n_epochs": 4, "learning_rate": 1e-2, "gamma": 0.0}
+    envs = tw_agents.make_vec_env(CHOICE, 32, max_steps=1, **QUEST)
+    model = MaskablePPO("MultiInputPolicy", envs, policy_kwargs=encoder, seed=learning_seed, **options)
+    assert first_commands_right(model.learn(2500)) > 0.7
 
 
 def test_novelty_pays_for_each_word_that_an_episode_has_not_shown():

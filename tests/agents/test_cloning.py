@@ -10,12 +10,11 @@ from stable_baselines3 import PPO
 
 import tw_agents
 import tw_envs
-from tw_agents.algorithms.cloning import cloning_losses
-from tw_agents.algorithms.sarsa import exact_mu, phi
-from tw_agents.buffers.episodes import join
 from tw_agents.cli import main
-from tw_agents.expectations import aliasing
-from tw_agents.expectations.scirl import classify
+from tw_agents.evaluation import aliasing
+from tw_agents.losses.sarsa import exact_mu, phi
+from tw_agents.losses.scirl import classify
+from tw_agents.rollouts.episodes import Episodes
 
 TINY = {"width": 24, "vector_dim": 12}
 
@@ -23,6 +22,12 @@ TINY = {"width": 24, "vector_dim": 12}
 def cloning(env_id, games=10, policy_kwargs=TINY, seed=0, **options):
     env = make(env_id, games=games, **({"candidates": "sampled"} if env_id == CHOICE else {}))
     return tw_agents.Cloning("HistoryPolicy", env, policy_kwargs=policy_kwargs, seed=seed, **options)
+
+
+def batch_of(episode):
+    episodes = Episodes(th.device("cpu"))
+    episodes.extend([{**episode, "action": episode["action"].reshape(len(episode["text"]), -1)}])
+    return episodes.steps.batch(*episodes.draw(1))
 
 
 @pytest.mark.parametrize(
@@ -63,29 +68,24 @@ def test_the_losses_of_a_network_that_knows_nothing(env_id, uniform):
     for parameter in model.policy.parameters():
         parameter.data.zero_()
     episode = list(model.env.env_method("demonstrations", 2)[0])[1]
-    steps = {
-        key: th.as_tensor(part) for key, part in join([{**episode, "mu": np.full((4, 12), 3, np.float32)}]).items()
-    }
-    assert [loss.item() for loss in cloning_losses(model.policy, steps)] == pytest.approx([uniform, 9])
+    terms = model.loss(batch_of({**episode, "mu": np.full((4, 12), 3, np.float32)}))
+    assert [term.item() for term in terms.values()] == pytest.approx([uniform + 9, uniform, 9])
 
 
 def test_predict_turn_by_turn_reads_as_training_does_and_beams_find_likelier_commands():
     policy = cloning(WORDS, attention=True, copy=True, learning_rate=0.02, batch_size=4).learn(300).policy
     episode = next(iter(make(WORDS).demonstrations(1)))
-    steps = {key: th.as_tensor(part) for key, part in join([episode]).items()}
-    turns, state, actions = policy(steps), None, []
+    steps, state, actions = batch_of(episode), None, []
+    turns = policy(steps)[0]
     for turn in range(11):
         action, state = policy.predict({key: episode[key][turn] for key in ("goal", "text")}, state, deterministic=True)
-        th.testing.assert_close(th.as_tensor(state[0][0, :24]), turns.history[turn].detach(), atol=1e-5, rtol=1e-4)
+        th.testing.assert_close(th.as_tensor(state[0][0, :24]), turns.shared[turn].detach(), atol=1e-5, rtol=1e-4)
         actions.append(action)
-    assert (np.array(actions) == policy.decoder.choose(turns, steps, policy.words, True).numpy()).all()
+    beams = policy.decoder.choose(turns, steps, policy.words, True)
+    assert (np.array(actions) == beams["action"].numpy()).all()
+    th.testing.assert_close(beams["score"], policy.decoder.log_prob(turns, beams, policy.words), atol=1e-4, rtol=1e-4)
     policy.decoder._beams = 1
-    greedy = policy.decoder.choose(turns, steps, policy.words, True)
-    beam_loss, greedy_loss = (
-        policy.decoder.negative_log_likelihood(turns, {"action": each}, policy.words)
-        for each in (th.as_tensor(np.array(actions)), greedy)
-    )
-    assert beam_loss <= greedy_loss + 1e-5
+    assert beams["score"].sum() >= policy.decoder.choose(turns, steps, policy.words, True)["score"].sum() - 1e-5
 
 
 def test_demonstrations_of_another_game_are_refused():
@@ -142,7 +142,7 @@ def test_the_loss_changes_the_encoders_gradient_under_stock_ppo_but_not_at_weigh
 @pytest.mark.parametrize("env_id", BUILT_IN)
 @pytest.mark.parametrize("source", ["rollouts", "demonstrations"])
 def test_the_loss_is_logged_by_every_policy_learner_on_every_game(env_id, source, monkeypatch, tmp_path):
-    monkeypatch.setattr("tw_agents.expectations.loss._DEMONSTRATED_EPISODES", 5)
+    monkeypatch.setattr("tw_agents.losses.feature_expectations._DEMONSTRATED_EPISODES", 5)
     envs, rollouts = tw_agents.make_vec_env(env_id, 2, max_steps=5), {"n_steps": 8, "batch_size": 16, "n_epochs": 1}
     remembering = tw_agents.feature_expectations(source, policy_kwargs={"memory": 8, "trail": True})
     for model in (
@@ -170,9 +170,19 @@ def test_the_probe_measures_distances_between_history_states():
     probe = tw_agents.probe_aliasing(Clock(), CHOICE, games=2)
     assert probe.distances[0].tolist() == [5 * turn for turn in range(11)]
     # go west is chosen at turns 0 and 7, and go east at turn 2.
-    assert list(aliasing.key_distances(probe).values()) == pytest.approx([25, 35, 5 * (7 + 6 + 4 + 3 + 2 + 1) / 6, 5])
+    distances = list(aliasing.summary(probe)["aliasing"].values())
+    assert distances == pytest.approx([25, 35, 5 * (7 + 6 + 4 + 3 + 2 + 1) / 6, 5, 5 * 5.5])
     with pytest.raises(ValueError, match="no history state"):
         tw_agents.probe_aliasing(tw_agents.REINFORCE("WordPolicy", make(COIN)), COIN)
+
+
+def test_the_closest_pair_needs_different_commands():
+    places = np.array([0, 0.1, 5, 9, 9.5])
+    probe = aliasing.Probe(
+        ["go west", "go west", "look", "open chest", "insert shampoo"], abs(places - places[:, None])
+    )
+    found = aliasing.summary(probe)
+    assert (found["closest_pair"], found["aliasing"]["closest pair"]) == ("4 open chest and 5 insert shampoo", 0.5)
 
 
 def test_the_probe_command(tmp_path, capsys):

@@ -53,7 +53,8 @@ def test_every_short_call_of_learn_changes_the_weights_though_the_rate_falls_to_
 def test_a_q_learner_that_was_stopped_does_not_join_two_episodes():
     model = build("WordDQN").learn(100, callback=StopAt(3))  # on the step that ends both episodes
     model.learn(12, reset_num_timesteps=False)
-    assert model.replay._columns["before"].max() == 2
+    drawn, weights = model.replay.draw(200, 0)
+    assert model.replay.transitions(drawn, weights, 1.0, 1, 8, False).now["grid"].shape[1] == 3
 
 
 def test_the_target_network_starts_from_the_weights_that_the_policy_was_given():
@@ -75,10 +76,9 @@ def test_in_lock_step_each_update_gets_one_whole_episode_from_each_env_played_un
             assert (len(self.model.episodes), self.ends) == (6, 6)
             self.ends = 0
             for episode in self.model.episodes:
-                self.steps += len(episode["text"])
-                assert policy.vocabulary.decode(episode["text"][0]).startswith("restart")
-                steps = policy.as_tensors(episode)
-                th.testing.assert_close(policy.evaluate_actions(steps, steps["action"])[1].detach(), steps["log_prob"])
+                self.steps, steps = self.steps + len(episode), self.model.steps.batch(episode)
+                assert policy.vocabulary.decode(steps["text"][0].numpy()).startswith("restart")
+                th.testing.assert_close(policy.evaluate_actions(steps, steps["action"])[1].detach(), steps["score"])
 
     envs, check = tw_agents.make_vec_env(QAIT, 6, max_steps=8), Check()
     model = tw_agents.REINFORCE("WordPolicy", envs, 0.01, n_episodes=1, lock_step=True, seed=0)
@@ -86,9 +86,33 @@ def test_in_lock_step_each_update_gets_one_whole_episode_from_each_env_played_un
     assert model.learn(80, callback=check, reset_num_timesteps=False).num_timesteps == before + check.steps
 
 
-def test_settings_that_give_stale_updates_get_a_warning():
-    with pytest.warns(UserWarning, match="collapse: give lock_step=True, or n_episodes=10"):
-        tw_agents.REINFORCE("WordPolicy", tw_agents.make_vec_env(COIN, 10, max_steps=2), n_episodes=1).learn(1)
+@pytest.mark.parametrize("n_envs", [10, 128, 512])
+def test_by_default_reinforce_waits_for_half_of_its_envs(n_envs):
+    """With 16 episodes from 512 envs, most steps would be stale."""
+    model = tw_agents.REINFORCE("WordPolicy", tw_agents.make_vec_env(QAIT, n_envs, max_steps=30), seed=0)
+    assert max(16, n_envs // 2) <= len(model.learn(1).episodes) < 16 + n_envs
+
+
+def test_a_q_learner_learns_before_any_episode_has_ended():
+    model = tw_agents.WordDQN("WordQPolicy", tw_agents.make_vec_env(COIN, 512, level=20), train_freq=1)
+    before = model.policy.parameters_to_vector()
+    assert (model.learn(512 * 5)._episode_num, model._n_updates) == (0, 4)
+    assert (model.policy.parameters_to_vector() != before).any()
+
+
+def test_load_applies_options_as_the_constructor_does_or_refuses_them(tmp_path):
+    build("WordDQN").save(file := tmp_path / "model")
+    model = tw_agents.WordDQN.load(file, build("WordDQN").env, double=True, prioritized="yes", gamma="0.25")
+    assert (model.target_update_interval, model.gamma) == (2000, 0.25)
+    assert len(set(model.learn(40).replay.draw(50, 0)[1])) > 1  # importance weights
+    for options, message in [
+        ({"recurrent": True}, "another network's"),
+        ({"gamma": 5}, "from 0 to 1"),
+        ({"doubel": True}, "'doubel'"),
+        ({"double": True, "target_update_interval": 0}, "needs a second network"),
+    ]:
+        with pytest.raises(UsageError, match=message):
+            tw_agents.WordDQN.load(file, **options)
 
 
 @pytest.mark.parametrize("options", [{}, {"clip_range_vf": 0.01, "normalize_advantage": False}, {"target_kl": 1e-4}])
@@ -123,7 +147,7 @@ def test_word_ppo_honours_its_buffer_class_and_its_batch_size_with_memory():
 def test_cloning_learns_from_the_env_that_it_is_set_to():
     model = build("Cloning").learn(1)
     model.set_env(tw_agents.make_vec_env(CHOICE, 2, quest=5, games=3))
-    assert [len(episode["text"]) for episode in model.learn(1).episodes] == [1, 1, 1]
+    assert [len(episode) for episode in model.learn(1).episodes.numbers] == [1, 1, 1]
 
 
 @pytest.mark.parametrize(("name", "options"), [("Cloning", {}), ("REINFORCE", {"lock_step": True})])
@@ -169,6 +193,7 @@ def test_a_policy_answers_sb3s_usual_calls(env_id):
     [
         ("WordDQN", {"max_grad_norm": -1}, "max_grad_norm=-1 .* above 0"),
         ("WordDQN", {"train_freq": 0}, "train_freq=0"),
+        ("WordDQN", {"double": True, "target_update_interval": 0}, "needs a second network"),
         ("WordDQN", {"train_freq": (1, "episode")}, "use one env"),
         ("WordDQN", {"learning_starts": "lots"}, "learning_starts='lots'"),
         ("WordDQN", {"buffer_size": 10**12}, "to 20000000"),
@@ -201,7 +226,7 @@ def test_any_option_with_any_odd_value_trains_or_is_refused_in_one_line(name, tm
     monkeypatch.chdir(tmp_path)
     odd = [None, True, -1, 0, 0.5, float("nan"), 10**12, "no", "2", "", [], [1, 2], {}, {"a": 1}, object()]
     learner, dice, refused = LEARNERS[name].func, random.Random(0), 0
-    not_ours = {"policy", "env", "device", "_init_setup_model", "tensorboard_log", "feature_weight"}
+    not_ours = {"policy", "env", "device", "compile", "_init_setup_model", "tensorboard_log", "feature_weight"}
     places = [(False, option) for option in parameters_of(learner) if option not in not_ours]
     places += [(True, option) for option in parameters_of(learner.policy_aliases[LEARNERS[name].args[0]])]
     for of_policy, option in places:

@@ -68,9 +68,16 @@ def test_qaits_published_agents_learn_to_pick_the_winning_command(agent, learnin
         options |= {"learning_starts": 100, "batch_size": 16, "train_freq": 1}
     settings = settings_for(QAIT, agent, "paper", options=options, answerer=None, n_envs=10, seed=learning_seed)
     game = {"quest": 5, "candidates": "sampled"}
-    # Replay learns nothing from the step that truncates an episode, so a wrong command needs a step after it.
     model = build(replace(settings, env=CHOICE, env_arguments=game | {"max_steps": 3})).model
     assert success(model.learn(700), CHOICE, max_steps=1, **game) > 0.9
+
+
+def test_drrn_learns_to_pick_the_winning_command(learning_seed):
+    game, options = {"quest": 5, "candidates": "sampled"}, {"learning_starts": 100, "train_freq": 1, "batch_size": 16}
+    options["policy_kwargs"] = {"features_extractor_kwargs": {"features_dim": 8}}
+    changes = {"env_arguments": game | {"max_steps": 3}, "options": options | {"learning_rate": 3e-3}, "n_envs": 10}
+    model = build(settings_for(CHOICE, "drrn", seed=learning_seed, **changes)).model
+    assert success(model.learn(1000), CHOICE, max_steps=1, **game) > 0.9
 
 
 def test_the_answerer_learns_beside_a_stock_agent_and_fills_the_slot(learning_seed):
@@ -126,8 +133,10 @@ def test_ppo_replays_its_rollout_with_the_memory_that_it_played_with():
 
 def test_reinforce_adds_no_estimate_to_a_truncated_episode():
     envs = tw_agents.make_vec_env(COIN, 2, max_steps=3, bonus=0)
-    episodes = tw_agents.REINFORCE("WordPolicy", envs, n_episodes=4).learn(1).episodes
-    assert [episode["reward"].tolist() for episode in episodes] == [[0, 0, 0]] * 4
+    model, returns = tw_agents.REINFORCE("WordPolicy", envs, n_episodes=4), []
+    model.descend = lambda loss, batch: returns.extend(batch["return"].tolist())
+    model.learn(1)
+    assert returns == [0] * 12
 
 
 def test_evaluate_plays_each_agent_its_own_way_and_repeats():
@@ -197,6 +206,31 @@ def test_shaping_whose_inner_terms_weigh_nothing_never_looks_inside_the_game(mon
     monkeypatch.delattr(type(make(QAIT).unwrapped), "progress")
     envs.reset()
     assert envs.step(np.array([make(QAIT).unwrapped.action_from("inventory")] * 2))[1].min() >= 1
+
+
+def test_shaping_and_the_answerer_read_the_fast_batch_and_borrow_no_env(monkeypatch):
+    prepared = build(settings_for(QAIT, n_envs=32, env_arguments={"max_steps": 5}, options={"n_steps": 8}))
+    batch = prepared.model.env.unwrapped.batch
+    monkeypatch.setattr(type(batch), "env", lambda *_: pytest.fail("an env was borrowed"))
+    assert type(batch).__name__ == "QAitBatch"
+    assert prepared.model.learn(256, callback=prepared.answerer)._n_updates > 0
+
+
+def test_set_attr_takes_effect_at_the_next_reset():
+    envs = tw_agents.make_vec_env(COIN, 3, level=9, seed=0)
+    envs.reset()
+    envs.set_attr("level", 2)
+    assert_same(*[(each.seed(1), each.reset())[1] for each in (envs, tw_agents.make_vec_env(COIN, 3, level=2))])
+
+
+def test_the_curve_keeps_the_best_weights_and_counts_by_episodes(monkeypatch):
+    scores = iter([0.2, 0.9, 0.5, 0.4])
+    monkeypatch.setattr("tw_agents.evaluation.callbacks.score", lambda *_, **__: {"success": next(scores, 0.1)})
+    curve = tw_agents.EvalCurve(COIN, {"valid": {}}, every=10**6, keep_best=True, every_episodes=8)
+    model = tw_agents.REINFORCE("WordPolicy", tw_agents.make_vec_env(COIN, 4, max_steps=2), n_episodes=4)
+    model.learn(64, callback=curve)
+    assert ([row["steps"] for row in curve.rows], curve.best_row["steps"]) == ([16, 32, 48, 64], 32)
+    assert not curve.best_weights["body.shared.weight"].equal(model.policy.body.shared.weight)
 
 
 def test_an_answer_is_proven_by_an_experiment_and_not_by_naming_the_thing():

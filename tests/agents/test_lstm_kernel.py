@@ -1,14 +1,20 @@
 """The compiled time loop against torch's own LSTM, which reads each text alone in double precision."""
 
 import copy
+import os
 import platform
+import subprocess
+import sys
+from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 import torch as th
 from torch import nn
 
 import tw_agents
-from tw_agents.networks.encoders import lstm_kernel
+from tw_agents.nn.encoders import lstm_kernel
+from tw_agents.nn.lstm import Lstm
 
 BEST = th.backends.cpu.get_cpu_capability()
 pytestmark = pytest.mark.skipif(
@@ -34,7 +40,7 @@ def instructions(request, monkeypatch):
 
 
 def layers(word_dim=20, units=100):
-    return nn.ModuleList([nn.Embedding(4, word_dim, padding_idx=0), nn.LSTM(word_dim, units, batch_first=True)])
+    return nn.ModuleList([nn.Embedding(4, word_dim, padding_idx=0), Lstm(word_dim, units)])
 
 
 def texts(count):
@@ -45,7 +51,7 @@ def texts(count):
 
 
 def one_by_one(embedding, lstm, tokens):
-    means = [lstm(embedding(row))[0][row != 0].sum(0) / max(1, row.count_nonzero()) for row in tokens]
+    means = [lstm(embedding(row[None]))[0][0, row != 0].sum(0) / max(1, row.count_nonzero()) for row in tokens]
     return th.stack(means)
 
 
@@ -71,6 +77,25 @@ def assert_as_in_torch(network, tokens, **options):
 @pytest.mark.parametrize("sizes", [(20, 100), (1, 1), (15, 16), (7, 33)])
 def test_outputs_and_gradients_are_torchs(instructions, sizes, count):
     assert_as_in_torch(layers(*sizes), texts(count))
+
+
+def test_our_lstm_is_torchs_whether_it_steps_or_not():
+    ours, theirs, inputs = Lstm(3, 5), nn.LSTM(3, 5, batch_first=True), th.randn(2, 4, 3)
+    theirs.load_state_dict(ours.state_dict())
+    state = None
+    for step in inputs.split(1, 1):
+        state = ours(step, state)[1]
+    th.testing.assert_close((ours(inputs), state), (theirs(inputs), theirs(inputs)[1]))
+
+
+def test_a_build_with_fast_math_gives_the_same_results(tmp_path, monkeypatch):
+    build = [sys.executable, "setup.py", "-q", "build_ext", "--build-lib", tmp_path, "--build-temp", tmp_path]
+    subprocess.run(build, cwd=Path(__file__).parents[2], env=os.environ | {"CFLAGS": "-ffast-math"}, check=True)
+    (built,) = tmp_path.rglob("_lstm_kernel*.so")
+    monkeypatch.setattr(lstm_kernel, "find_spec", lambda name: SimpleNamespace(origin=built))
+    monkeypatch.setattr(lstm_kernel, "compiled", lstm_kernel.compiled.__wrapped__)
+    assert_as_in_torch(layers(), texts(5))
+    assert th.tensor(1e-40) * 1 > 0  # such a library can switch off the whole process's tiny numbers
 
 
 def test_saturated_gates_are_torchs(instructions):

@@ -1,14 +1,16 @@
 import numpy as np
 import pytest
 import torch as th
+from gymnasium import spaces
 from playing import COIN, QAIT, make
 from stable_baselines3.common.torch_layers import BaseFeaturesExtractor
 
 import tw_agents
-from tw_agents.networks.encoders.packing import Packing
-from tw_agents.networks.encoders.qanet import Block
-from tw_agents.networks.heads.words import draw
-from tw_agents.networks.trail import Trail, trail_words
+from tw_agents.nn.encoders.qanet import Block, Packing
+from tw_agents.nn.heads.words import draw
+from tw_agents.nn.memory.base import blank_state
+from tw_agents.nn.memory.trail import Trail, trail_words
+from tw_envs import TextSpace, Vocabulary
 
 
 def policy_for(env, **options):
@@ -24,7 +26,7 @@ def log_probs(policy, observation, actions):
     return policy.evaluate_actions(inputs, th.as_tensor(np.array(actions)))[1].detach()
 
 
-@pytest.mark.parametrize("condition", ["sample", "logits", "none"])
+@pytest.mark.parametrize("condition", ["sample", "logits", "probabilities", "none"])
 def test_only_sample_makes_the_noun_depend_on_the_verb_drawn(condition):
     env = make(COIN)
     policy = policy_for(env, condition=condition)
@@ -38,8 +40,8 @@ def test_only_sample_makes_the_noun_depend_on_the_verb_drawn(condition):
     assert np.bincount(drawn, minlength=10) / 4000 == pytest.approx(joint.flatten().numpy(), abs=0.03)
 
 
-@pytest.mark.parametrize("condition", ["logits", "none"])
-def test_logits_feeds_the_verb_head_into_the_noun_head(condition):
+@pytest.mark.parametrize("condition", ["logits", "probabilities", "none"])
+def test_a_condition_feeds_the_verb_head_into_the_noun_head(condition):
     env = make(COIN)
     policy, observation = policy_for(env, condition=condition), env.reset(seed=0)[0]
     before = log_probs(policy, observation, [[0, 0], [0, 1]]).diff()
@@ -82,6 +84,14 @@ def test_the_compact_network_knows_a_made_up_name_by_its_match_alone():
 
     assert chance_of_taking("laping", "laping", "aque") == pytest.approx(chance_of_taking("pinic", "pinic", "tabalt"))
     assert chance_of_taking("laping", "laping", "aque") != pytest.approx(chance_of_taking("aque", "laping", "aque"))
+
+
+@pytest.mark.parametrize("groups", [{"verb": ["go"], "object": ["key", "door"]}, {"verb": ["go"]}, {}])
+def test_the_compact_network_reads_the_room_whatever_a_games_groups_are_called(groups):
+    vocabulary = Vocabulary(["go", "key", "door", "a", "is", "here"], groups)
+    encoder = tw_agents.TextExtractor(spaces.Dict(text=TextSpace(vocabulary, 9), goal=TextSpace(vocabulary, 1)))
+    texts = th.tensor([vocabulary.encode(f"go <|> a {thing} is here <|>") for thing in ("key", "door")])
+    assert not th.allclose(*encoder({"text": texts, "goal": th.zeros(2, 1)}), atol=1e-3)
 
 
 @pytest.mark.parametrize("encoder", [tw_agents.TextExtractor, tw_agents.LstmExtractor, tw_agents.QANetExtractor])
@@ -143,7 +153,8 @@ def layer_by_layer(block, states):
 def test_a_packed_block_has_the_outputs_and_gradients_of_its_plain_layers():
     th.manual_seed(0)
     block, lengths = Block(8).double(), th.tensor([9, 1, 20])
-    texts, padded = Packing(lengths), th.randn(3, 20, 8, dtype=th.double, requires_grad=True)
+    texts = Packing((th.arange(20) < lengths[:, None]).long())
+    padded = th.randn(3, 23, 8, dtype=th.double, requires_grad=True)
     found = block(texts.pack(padded), texts)[texts.is_token]
     expected = th.cat([layer_by_layer(block, text[:length]) for text, length in zip(padded, lengths, strict=True)])
     th.testing.assert_close(found, expected)
@@ -164,7 +175,7 @@ def test_with_the_matching_start_a_word_of_the_text_attends_to_itself_in_the_que
         encoder, seen = tw_agents.QANetExtractor(env.observation_space, matching_start=matching_start), []
         encoder.attention.register_forward_pre_hook(lambda _, inputs: seen.extend(inputs))
         encoder(observation)
-        (_, of_query, of_both), text, question = encoder.attention.weights, seen[0][0], seen[1][0, : len(goal)]
+        (_, of_query, of_both), text, question = encoder.attention.weights, seen[0], seen[1][0, : len(goal)]
         similarity = (text[20 : 20 + len(goal)] * of_both + of_query) @ question.T
         return (goal[similarity.argmax(1)] == goal.flip(0)).float().mean()
 
@@ -190,7 +201,7 @@ def test_ones_own_extractor_gets_rows_of_ids():
 def test_the_trail_counts_words_by_place():
     vocabulary = make(QAIT).vocabulary
     trail = Trail(vocabulary)
-    tally = trail.blank(1)
+    state = blank_state([trail], 1, "cpu")
     texts = [
         "restart <|> -= shed =- a closed door <|> hello",
         "go east <|> -= shed =- a closed door <|> no",
@@ -199,7 +210,7 @@ def test_the_trail_counts_words_by_place():
         "go west <|> -= shed =- an open door <|> hello",
     ]
     for text in texts:
-        counts = np.expm1(trail.advance(tally, np.array([vocabulary.encode(text)]))[0]).round()
+        counts = trail.recall(state, {"text": th.tensor([vocabulary.encode(text)])})["trail"][0].expm1().round()
     of = dict(zip(vocabulary.decode(trail_words(vocabulary)).split(), counts.T.tolist(), strict=False))
     # Used here, left with, entered with, used anywhere.
     assert [of["east"], of["west"], of["open"], of["north"]] == [[2, 1, 0, 2], [0, 0, 1, 1], [1, 0, 0, 1], [0, 0, 0, 0]]

@@ -2,6 +2,7 @@
 
 import errno
 import json
+import re
 import shutil
 import sys
 import zipfile
@@ -68,8 +69,8 @@ def name_another_run(folder):
     ("damage", "message"),
     [
         (lambda folder: (folder / "run.json").unlink(), "a checkpoint but no run.json"),
-        (lambda folder: zero_a_stretch(folder / checkpoint.FILE), "checkpoint-v2.zip is damaged"),
-        (lambda folder: (folder / checkpoint.FILE).write_bytes(b"PK"), "checkpoint-v2.zip is damaged"),
+        (lambda folder: zero_a_stretch(folder / checkpoint.FILE), "checkpoint-v3.zip is damaged"),
+        (lambda folder: (folder / checkpoint.FILE).write_bytes(b"PK"), "checkpoint-v3.zip is damaged"),
         (name_another_run, "belongs to another run"),
         (lambda folder: (shutil.rmtree(folder / "tensorboard"), (folder / "tensorboard").symlink_to("..")), "a link"),
     ],
@@ -112,23 +113,22 @@ def test_a_diverged_run_is_not_stored_and_blocks_no_retry(agent, changes, tmp_pa
     assert not list(tmp_path.iterdir())
 
 
-@pytest.mark.parametrize("name", ["dqn", "qait", "new"])
-def test_other_codes_checkpoint_gives_its_weights_moments_and_replay(name, unfinished, tmp_path, monkeypatch, capsys):
-    folder = unfinished if name == "new" else shutil.copytree(STORED / f"runs/unfinished-{name}", tmp_path / "old")
+def test_after_a_change_of_the_games_code_only_the_episodes_in_play_start_anew(unfinished, monkeypatch, capsys):
+    resumed = [training._resume(DQN, unfinished, "cpu")]
     monkeypatch.setattr(checkpoint, "_code_digest", lambda: "changed")
-    resumed = []
     monkeypatch.setattr(training, "_run", lambda state, *_: resumed.append(state))
-    settings, record = run_folder.read_record(folder)
-    training.train(settings, folder)
-    model, weights = resumed[0].model, load_file(folder / run_folder.WEIGHTS)
-    assert f"goes on from its weights, optimiser and replay at step {record['steps_done']}" in capsys.readouterr().err
-    assert resumed[0].notes["restarted_at"] == [model.num_timesteps] == [record["steps_done"]]
-    assert all(
-        (value == weights[f"policy.{key}"]).all() for key, value in model.policy.body.state_dict(prefix="body.").items()
-    )
-    assert model.policy.optimizer.state[model.policy.body.shared.weight]["exp_avg"].abs().sum() > 0
-    assert resumed[0].episodes > 10
-    assert name == "qait" or len(model.replay) > 50
+    training.train(DQN, unfinished)
+    exact, model = (each.model for each in resumed)
+    assert f"goes on from its weights, optimiser and replay at step {exact.num_timesteps}" in capsys.readouterr().err
+    assert resumed[1].notes["restarted_at"] == [model.num_timesteps] == [exact.num_timesteps]
+    th.testing.assert_close(*[(each.policy.state_dict(), each.steps.columns) for each in (model, exact)])
+    th.testing.assert_close(*[each.policy.optimizer.state_dict()["state"] for each in (model, exact)])
+    assert len(model.replay) == len(exact.replay) > 50
+
+
+def test_our_part_of_a_checkpoint_names_no_class_of_ours(cut_dqn):
+    with zipfile.ZipFile(cut_dqn / checkpoint.FILE) as archive:
+        assert not re.search(b"tw_agents|tw_envs|stable_baselines3", archive.read("state.pt"))
 
 
 def test_a_run_whose_own_class_has_moved_goes_on(tmp_path, monkeypatch, capsys):
@@ -148,14 +148,14 @@ def test_a_run_whose_own_class_has_moved_goes_on(tmp_path, monkeypatch, capsys):
 def test_a_gpus_checkpoint_goes_on_exactly_on_the_cpu_that_is_asked_for(unfinished, tmp_path, monkeypatch):
     """Torch tags each stored tensor with its device, and cannot put one on a GPU that is not there."""
     training.train(DQN, tmp_path / "whole")
-    state = checkpoint.restore(unfinished)
+    state = training._resume(DQN, unfinished, "cpu")
     with monkeypatch.context() as patch:
         patch.setattr(th.serialization, "location_tag", lambda storage: "cuda:0")
-        patch.setattr(th.cuda, "get_rng_state", lambda device: th.zeros(8, dtype=th.uint8))
+        patch.setattr(th.cuda, "get_rng_state", lambda: th.zeros(8, dtype=th.uint8))
         state.model.device = th.device("cuda")
         checkpoint.store(unfinished, state)
     with zipfile.ZipFile(unfinished / checkpoint.FILE) as archive:
-        assert b"cuda:0" in archive.read("state.pickle")
+        assert b"cuda:0" in archive.read("state.pt")
     training.train(DQN, unfinished, device="cpu")
     assert (unfinished / run_folder.WEIGHTS).read_bytes() == (tmp_path / "whole" / run_folder.WEIGHTS).read_bytes()
 
@@ -267,12 +267,12 @@ def test_a_full_disk_leaves_no_half_file(cut_dqn, tmp_path, monkeypatch, capsys)
     def full(descriptor):
         raise OSError(errno.EFBIG, "File too large")
 
-    state = checkpoint.restore(cut_dqn)
+    state = training._resume(DQN, cut_dqn, "cpu")
     monkeypatch.setattr("os.fsync", full)
     with pytest.raises(SystemExit):
         main(["evaluate", str(cut_dqn), "--games", "2", "--csv", str(tmp_path / "rows.csv")])
     assert "rows.csv" in capsys.readouterr().err
-    with pytest.raises(OSError, match=r"File too large.*checkpoint-v2\.zip"):
+    with pytest.raises(OSError, match=r"File too large.*checkpoint-v3\.zip"):
         checkpoint.store(tmp_path, state)
     assert not list(tmp_path.iterdir())
 

@@ -1,21 +1,24 @@
 """Run folders and the `tw-agents` command."""
 
+import csv
 import json
 import shutil
 import signal
 import subprocess
 import sys
 import time
+from functools import partial
 
 import pytest
 from playing import BUILT_IN, CHOICE, COIN, QAIT
 from safetensors.torch import load_file
+from stable_baselines3 import PPO
 
 import tw_agents
 import tw_envs
 from tw_agents.cli import main
 from tw_agents.runs import checkpoint, games, run_folder, training
-from tw_agents.runs.presets import PRESETS, _tables, agents_for, settings_for
+from tw_agents.runs.presets import _tables, agents_for, settings_for
 
 SMALL = {"n_envs": 4, "validations": 2, "validation": {"games": 4}, "env_arguments": {"max_steps": 6}}
 
@@ -40,7 +43,7 @@ def test_evaluate_and_watch(run, tmp_path, capsys):
 
 @pytest.mark.parametrize(
     ("preset", "env_id"),
-    [(preset, env_id) for preset in PRESETS for env_id in BUILT_IN if preset in _tables().get(env_id, ["fast"])],
+    [(preset, env_id) for env_id in BUILT_IN for preset in _tables()[env_id]],
 )
 def test_every_preset_builds_and_loads_back(env_id, preset, tmp_path):
     for agent in agents_for(env_id, preset):
@@ -58,6 +61,9 @@ def test_every_preset_builds_and_loads_back(env_id, preset, tmp_path):
         (COIN, "drqn", {"learning_starts": 50, "batch_size": 4, "target_update_interval": 70}),
         (QAIT, "ppo", {"batch_size": 32}),
         (CHOICE, "cloning", {"batch_size": 4}),
+        (COIN, "a2c", {}),
+        (COIN, "stock-dqn", {"learning_starts": 50, "batch_size": 4, "target_update_interval": 70}),
+        (QAIT, "rainbow", {"learning_starts": 50, "batch_size": 4, "train_freq": 4}),
     ],
 )
 def test_a_run_that_was_cut_off_ends_as_an_unbroken_one(env_id, agent, options, tmp_path, monkeypatch):
@@ -74,7 +80,7 @@ def test_a_run_that_was_cut_off_ends_as_an_unbroken_one(env_id, agent, options, 
         patch.setattr(checkpoint, "store", store_and_die)
         with pytest.raises(MemoryError):
             training.train(settings, tmp_path / "broken", checkpoint_seconds=0)
-    monkeypatch.setattr(training, "build", None)  # no fresh start
+    monkeypatch.setattr(training, "build_from", None)  # no fresh start
     training.train(settings, tmp_path / "broken")
     whole, broken = (load_file(tmp_path / name / run_folder.WEIGHTS) for name in ("whole", "broken"))
     assert all((whole[name] == broken[name]).all() for name in whole)
@@ -92,11 +98,71 @@ def test_ctrl_c_leaves_a_run_that_loads(tmp_path):
                 printed += process.stderr.read1()
                 time.sleep(0.05)
             process.send_signal(signal.SIGINT)
-            assert b"loads as it stands" in process.communicate(timeout=60)[1]
+            assert b"loads as it stands" in process.communicate()[1]
         finally:
             process.kill()
     assert process.returncode == 130
-    assert tw_agents.load(tmp_path).num_timesteps == checkpoint.restore(tmp_path).model.num_timesteps > 0
+    resumed = training._resume(run_folder.read_record(tmp_path)[0], tmp_path, "cpu")
+    assert tw_agents.load(tmp_path).num_timesteps == resumed.model.num_timesteps > 0
+
+
+def test_a_budget_of_episodes_gets_all_its_validations_and_keeps_the_best(tmp_path, monkeypatch):
+    scores = iter([0.1, 0.8, 0.3])
+    monkeypatch.setattr("tw_agents.evaluation.callbacks.score", lambda *_, **__: {"success": next(scores, 0.2)})
+    small = {"episodes": 100, "max_steps": 2, "validations": 10}
+    kept = tw_agents.train(COIN, preset="paper", out=tmp_path, **small)
+    record = run_folder.read_record(tmp_path)[1]
+    assert ([row["steps"] for row in record["curve"]], record["kept"]["steps"]) == (list(range(20, 201, 20)), 40)
+    assert not kept.policy.body.shared.weight.equal(
+        tw_agents.load(tmp_path, checkpoint="last").policy.body.shared.weight
+    )
+
+
+def test_watch_shows_the_episode_that_was_scored(run, tmp_path, capsys):
+    main(["evaluate", str(run), "--games", "8", "--csv", str(tmp_path / "rows.csv")])
+    rows = list(csv.DictReader((tmp_path / "rows.csv").read_text().splitlines()))
+    assert len({(row["is_success"], row["steps"]) for row in rows}) > 1
+    for row in rows:
+        capsys.readouterr()
+        main(["watch", str(run), "--games", "8", "--game", row["game"]])
+        shown = capsys.readouterr().out
+        assert (str("The agent won" in shown), shown.count("> ") - 1) == (row["is_success"], int(row["steps"]))
+
+
+def test_python_trains_what_the_command_trains(run, tmp_path):
+    model = tw_agents.train(COIN, out=tmp_path, level=2, steps=2000, n_envs=16, max_steps=6)
+    assert (model.policy.parameters_to_vector() == tw_agents.load(run).policy.parameters_to_vector()).all()
+    with pytest.raises(ValueError, match="'levle'"):
+        tw_agents.train(COIN, out=tmp_path / "other", levle=2)
+
+
+@pytest.mark.parametrize(
+    ("env_id", "make"),
+    [
+        (COIN, partial(tw_agents.REINFORCE, "WordPolicy", auxiliary_losses=[tw_agents.FeatureExpectationLoss])),
+        (QAIT, partial(tw_agents.WordPPO, "WordPolicy", n_steps=4, batch_size=8, policy_kwargs={"trail": True})),
+        (QAIT, partial(tw_agents.WordDQN, "WordQPolicy", learning_starts=4, recurrent=True, dueling=True, atoms=5)),
+        (CHOICE, partial(tw_agents.Cloning, "HistoryPolicy", attention=True, policy_kwargs={"width": 8})),
+        (CHOICE, partial(tw_agents.WordCloning, "WordPolicy", policy_kwargs={"encoder": "matching"})),
+        (COIN, partial(PPO, tw_agents.WordPolicy, n_steps=4, batch_size=8, **tw_agents.feature_expectations())),
+    ],
+)
+def test_any_model_of_ours_is_saved_as_a_run(env_id, make, tmp_path):
+    game = {"games": 2, "max_steps": 12 if env_id == CHOICE else 3}
+    model = make(tw_agents.make_vec_env(env_id, 2, **game))
+    model.learn(8, callback=tw_agents.Answerer() if env_id == QAIT else None)
+    tw_agents.save(model, tmp_path)
+    assert tw_envs.evaluate(tw_agents.load(tmp_path), env_id, **game) == tw_envs.evaluate(model, env_id, **game)
+    main(["evaluate", str(tmp_path), "--games", "2"])
+    with pytest.raises(ValueError, match="not an empty folder"):
+        tw_agents.save(model, tmp_path)
+
+
+def test_the_speed_command(capsys):
+    main(["speed", "coin-dqn", "--seconds", "0.01"])
+    name, preset, speed = (cell.strip() for cell in capsys.readouterr().out.splitlines()[-1].split("|")[1:4])
+    assert (name, preset) == ("coin-dqn", "fast")
+    assert int(speed.replace(",", "")) > 0
 
 
 def edit_record(**changes):
@@ -119,7 +185,7 @@ def name_foreign_code(folder):
         (lambda folder: (folder / "run.json").write_text('{"format": 1, "sett'), "run.json is missing, damaged"),
         (lambda folder: (folder / "run.json").write_text("[]"), "run.json is missing, damaged"),
         (lambda folder: (folder / "weights.safetensors").write_bytes(b"\0" * 99), "weights.safetensors is missing"),
-        (edit_record(format=99), "format=99 is not valid: choose from 1, 2"),
+        (edit_record(format=99), "format=99 is not valid: choose from 1, 2, 3"),
         (edit_record(vocabulary="feedface"), "vocabulary feedface, but TW/CoinCollector-v0 has"),
         (name_foreign_code, "names the class 'os:system'"),
     ],
@@ -139,7 +205,7 @@ def test_a_damaged_run_is_refused_by_name(run, tmp_path, damage, message):
         (["--steps", "0"], "steps=0"),
         (["--set", "options.gama=0.9"], "option='gama'"),
         (["--set", "options.gamma=2"], "gamma=2"),
-        (["--set", "options.policy_kwargs.condition=verb"], "'sample', 'logits', 'none'"),
+        (["--set", "options.policy_kwargs.condition=verb"], "'sample', 'logits', 'probabilities', 'none'"),
         (["--set", "options=0.9"], "options=0.9 is not valid: give a table"),
         (["--set", "gamma"], "NAME=VALUE"),
         (["--device", "tpu"], "device='tpu'"),

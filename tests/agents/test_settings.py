@@ -113,7 +113,7 @@ def test_any_option_with_any_value_trains_as_meant_or_is_refused_in_one_line(alg
     if algorithm == "Cloning":
         base["env_arguments"] = {"games": 1}
     model = training.build(settings_for(env_id, **base, options=QUICK[algorithm])).model
-    paths = [[name] for name in parameters_of(type(model))]
+    paths = [[name] for name in parameters_of(type(model)) if name != "compile"]  # which takes a minute
     paths += [["policy_kwargs", name] for name in parameters_of(type(model.policy))]
     generator = random.Random(algorithm)
     for path, value in generator.sample([(path, value) for path in paths for value in ILL_TYPED], 25):

@@ -94,6 +94,25 @@ def test_vectors_of_a_hugging_face_model_put_colours_together():
     assert np.linalg.norm(red - blue) < np.linalg.norm(red - unlock)
 
 
+def test_vectors_load_from_a_bfloat16_checkpoint(tmp_path):
+    from transformers import AutoModel, AutoTokenizer
+
+    AutoModel.from_pretrained(MINI_LM, num_hidden_layers=1).bfloat16().save_pretrained(tmp_path)
+    AutoTokenizer.from_pretrained(MINI_LM).save_pretrained(tmp_path)
+    exact = tw_agents.word_vectors(MINI_LM, VOCABULARY)
+    np.testing.assert_allclose(tw_agents.word_vectors(tmp_path, VOCABULARY), exact, atol=2e-3)
+    options = {"vectors": tmp_path, "contextual": True, "policy_kwargs": {"width": 8, "vector_dim": 6}}
+    assert tw_agents.Cloning("HistoryPolicy", make(CHOICE, games=1, quest=5), **options).learn(1)._n_updates == 1
+
+
+def test_a_strangers_run_fetches_its_model_only_if_it_is_trusted(tmp_path, monkeypatch):
+    options = {"contextual": True, "batch_size": 1, "policy_kwargs": {"width": 8, "vector_dim": 6}}
+    tw_agents.train(CHOICE, preset="paper", out=tmp_path, steps=1, games=1, validation={"games": 1}, options=options)
+    monkeypatch.setattr("tw_agents.nn.contextual.pretrained", lambda name: pytest.fail(f"{name} was fetched"))
+    with pytest.raises(ValueError, match=f"names the model '{MINI_LM}'.*trusted=True"):
+        tw_agents.load(tmp_path)
+
+
 def test_a_run_keeps_its_frozen_vectors_and_loads_without_their_source(tmp_path):
     vocabulary, file = make(CHOICE).vocabulary, tmp_path / "vectors.txt"
     file.write_text("".join(f"{word} {index % 7} {index % 5}\n" for index, word in enumerate(vocabulary.words)))
