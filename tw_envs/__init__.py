@@ -29,6 +29,7 @@ from .evaluation import (
     split_played,
     watch,
 )
+from .interop.drop_in import textworld_gym
 from .migrate.modules import MOVED, alias_modules
 from .own_games.vocabularies import complete_vocabulary
 from .qait.leaks import leak_meter
@@ -120,6 +121,7 @@ __all__ = [
     "references",
     "routes_to",
     "split_played",
+    "textworld_gym",
     "watch",
     "world_maker",
     "wrappers",

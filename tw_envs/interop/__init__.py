@@ -1,0 +1,1 @@
+"""Our games behind the interfaces of other libraries. Each module imports its library, so none is imported here."""
