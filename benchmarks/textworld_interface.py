@@ -38,7 +38,7 @@ COOKING = [
     Skills(recipe=1, take=1, go=9, open=True),
     Skills(recipe=2, take=1, go=1, cook=True),
     Skills(recipe=3, take=3, go=6, open=True, cut=True, cook=True),
-    Skills(recipe=3, take=1, go=12, cut=True, drop=True),
+    Skills(recipe=3, take=2, go=12, cut=True, cook=True, drop=True),
     Skills(recipe=5, take=5, go=12, open=True, cut=True, cook=True, drop=True),
 ]
 

@@ -14,7 +14,8 @@ from pkgutil import resolve_name
 from tqdm import tqdm
 
 from .command_line import add_env_options, describe_arguments, env_arguments, print_table, run
-from .common.checks import whole_number
+from .common.checks import refusal, whole_number
+from .common.extras import require
 from .common.files import write_atomically
 from .core.base_env import Info, game_in
 from .core.world_env import SPLITS
@@ -137,6 +138,20 @@ def check(options: argparse.Namespace) -> None:
     print(f"{options.id} keeps the contract.")
 
 
+def serve(options: argparse.Namespace) -> None:
+    port = whole_number("--port", options.port, 0, 65_535)
+    max_clients = whole_number("--max-clients", options.max_clients, 1, 4_096)
+    max_message_bytes = whole_number("--max-message-bytes", options.max_message_bytes, 256, 2**26)
+    if not options.host.strip():  # as from a variable that is not set; a socket would take it for every address
+        raise refusal("--host", options.host, "give an address, such as 127.0.0.1")
+    arguments, openenv = env_arguments(options), require(f"{__package__}.interop.openenv_server", "serve")
+    server = openenv.game_server(options.id, arguments, max_clients, max_message_bytes)
+    listener, url = openenv.listen(options.host, port)
+    with listener:
+        print(f"Serving {options.id} at {url} to at most {max_clients} clients. Ctrl-C stops it.", flush=True)
+        server.run([listener])
+
+
 def main(argv: Sequence[str] | None = None) -> None:
     parser = argparse.ArgumentParser("tw-envs", description="Text games as fast Gymnasium environments.")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
@@ -180,6 +195,14 @@ def main(argv: Sequence[str] | None = None) -> None:
     command.add_argument("--episodes", type=int, default=10, help="games of each split for each rule")
     command.add_argument("--compiled", type=int, default=0, help="games to compare with TextWorld's play as well")
     command.set_defaults(run=check)
+
+    command = commands.add_parser("serve", help="serve a game to OpenEnv's clients")
+    add_env_options(command)
+    command.add_argument("--host", default="127.0.0.1", help="anybody who can reach this address can play")
+    command.add_argument("--port", type=int, default=8000, help="0 takes any free one")
+    command.add_argument("--max-clients", type=int, default=64, help="each has a game of its own")
+    command.add_argument("--max-message-bytes", type=int, default=2**18, help="a larger message ends the connection")
+    command.set_defaults(run=serve)
 
     for game in GAMES.values():
         if game.commands:

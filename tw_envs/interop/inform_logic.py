@@ -57,7 +57,9 @@ class Logic:
         variables = [Variable(thing, self.game.infos[thing].type) for thing in things]
         for rule, places in self._rules[verb, len(things)]:
             mapping = self.game.kb.types.constants_mapping | dict(zip(places, variables, strict=True))
-            if all(map(self._fits, places, variables)) and (found := next(state.all_instantiations(rule, mapping), None)):
+            if all(map(self._fits, places, variables)) and (
+                found := next(state.all_instantiations(rule, mapping), None)
+            ):
                 return found
         return None
 

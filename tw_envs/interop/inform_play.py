@@ -141,7 +141,9 @@ class InformPlay:
         if action.verb == "examine" and full_name(state, noun) != state.game.things[noun].name:
             return None  # the trace says "examining the raw potato", which matches none of its actions
         has_slots = state.game.logic.slots
-        found = tracker.find(action, None if has_slots else (state.room, state.traits.get(noun), state.places.get(noun)))
+        found = tracker.find(
+            action, None if has_slots else (state.room, state.traits.get(noun), state.places.get(noun))
+        )
         is_overfull = action.verb == "prepare" and has_slots and len(state.held) != state.used_slots
         if found is None or action.verb == "drink" or is_overfull:  # here TextWorld loses track of the game
             raise _Unsure

@@ -45,7 +45,11 @@ def reply_text(state: State, action: Action, feedback: str, is_refusal: bool, is
     if notice:
         text += f"{notice}\n\n" + "\n" * bool(banner)
     if banner:
-        menu = "QUIT" if state.game.edition == Edition.GATA else "RESTART, RESTORE a saved game, QUIT or UNDO the last command"
+        menu = (
+            "QUIT"
+            if state.game.edition == Edition.GATA
+            else "RESTART, RESTORE a saved game, QUIT or UNDO the last command"
+        )
         text += f"{' ' * ((_SCREEN_WIDTH - len(banner)) // 2 - 1)}{banner}\n\n{tally}\n\n\nWould you like to {menu}?\n"
     return text
 
