@@ -31,7 +31,10 @@ ODD_COMMANDS = ["xyzzy", "n", "wait", "", "take all", "x me", "look", "inventory
 CHALLENGE_SETTINGS: list[tuple[str, dict[str, Any]]] = [
     *(("tw-coin_collector", {"level": level}) for level in (5, 110, 205)),
     *(("tw-treasure_hunter", {"level": level}) for level in (3, 14, 25)),
-    *(("tw-simple", {"rewards": each, "goal": goal, "test": False}) for each, goal in [("dense", "detailed"), ("balanced", "brief"), ("sparse", "none")]),
+    *(
+        ("tw-simple", {"rewards": each, "goal": goal, "test": False})
+        for each, goal in [("dense", "detailed"), ("balanced", "brief"), ("sparse", "none")]
+    ),
 ]
 COOKING = [
     Skills(recipe=1, take=1, go=1, open=True, cut=True),
@@ -72,7 +75,9 @@ def episode(file: str, seed: int, wild_share: float) -> list[str]:
     plan = list(infos["extra.walkthrough"] or []) if seed % 2 else []
     while not done:
         if dice.random() < wild_share:
-            command = re.sub("{.*?}", lambda _: dice.choice(infos["entities"][:-4]), dice.choice(infos["command_templates"]))  # noqa: B023
+            command = re.sub(
+                "{.*?}", lambda _: dice.choice(infos["entities"][:-4]), dice.choice(infos["command_templates"])
+            )  # noqa: B023
             command = dice.choice(ODD_COMMANDS) if dice.random() < 0.1 else command
         else:
             command = plan.pop(0) if plan and dice.random() < 0.8 else dice.choice(infos["admissible_commands"])
@@ -118,7 +123,10 @@ def main() -> None:
                 faults += differences(file, request, commands)
                 steps += len(commands)
         rows.append((Path(file).stem[:24], *speeds(file)))
-    print_table(["game", "TextWorld", "ours", "ratio"], [[name, f"{a:,.0f}", f"{b:,.0f}", f"{b / a:.0f}x"] for name, a, b in rows])
+    print_table(
+        ["game", "TextWorld", "ours", "ratio"],
+        [[name, f"{a:,.0f}", f"{b:,.0f}", f"{b / a:.0f}x"] for name, a, b in rows],
+    )
     ratio = sum(1 / theirs for _, theirs, _ in rows) / sum(1 / ours for _, _, ours in rows)
     print(f"With facts on, over all games: {ratio:.0f} times TextWorld's speed. The target is 30.")
     sys.exit("\n".join(faults) if faults else print(f"Every field was equal at each of {steps:,} steps."))

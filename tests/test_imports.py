@@ -42,7 +42,7 @@ def test_each_part_of_the_games_imports_only_from_those_above_it():
     inside = imports_between_parts("tw_envs", "tw_envs")[0]
     rank = {part: index for index, row in enumerate(ORDER) for part in row.split()}
     upward = {(part, used) for part in inside for used in inside[part] if rank[used] >= rank[part]}
-    assert upward == {("core", "datasets")}  # `env.demonstrations()` fetches the recorder when it is called
+    assert upward == set()
 
 
 def test_each_part_of_the_agents_imports_only_from_those_above_it():

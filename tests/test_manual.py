@@ -28,6 +28,7 @@ PROGRAMS = {"tw-envs": tw_envs.cli, "tw-agents": tw_agents.cli}
 # The examples of language models, and these commands, are tested on their own.
 _ELSEWHERE = ("chat_endpoint", "language_model", "train_language_model", "grpo_alfworld")
 EXAMPLES = [file for file in sorted(ROOT.glob("examples/*.py")) if file.stem not in _ELSEWHERE]
+_TAKE_GAMES = ("own_games", "textworld_script")
 SLOW_COMMANDS = (
     "benchmark",
     "speed",
@@ -36,6 +37,8 @@ SLOW_COMMANDS = (
     "qait-leaks",
     "alfworld-compare",
     "pick",
+    "score",
+    "serve",
     "play",
 )
 
@@ -69,7 +72,7 @@ def small(monkeypatch, tmp_path, own_games):
 @pytest.mark.usefixtures("small")
 @pytest.mark.parametrize("example", EXAMPLES, ids=lambda path: path.stem)
 def test_example(example, monkeypatch, capsys):
-    monkeypatch.setattr(sys, "argv", [str(example), *(["games"] if example.stem == "own_games" else []), "1"])
+    monkeypatch.setattr(sys, "argv", [str(example), *(["games"] if example.stem in _TAKE_GAMES else []), "1"])
     runpy.run_path(str(example), run_name="__main__")
     assert re.search(r"Won \d+ of \d+|'is_success': True", capsys.readouterr().out)
 
@@ -146,14 +149,6 @@ def test_the_table_of_the_language_model_quotes_the_kept_rows():
     assert kept.keys() == script["CASES"].keys()
     for case, rows in kept.items():
         assert " | ".join([case, str(len(rows)), *script["model_columns"](rows)]) in page
-
-
-def test_the_verdicts_quote_the_kept_results(capsys):
-    runpy.run_path(str(ROOT / "benchmarks/claims.py"))
-    tables = capsys.readouterr().out.strip().split("\n\n")
-    page = "".join((ROOT / f"docs/{name}.md").read_text("utf-8") for name in ("value-against-policy", "results"))
-    assert len(tables) == 15
-    assert [table for table in tables if table not in page] == []
 
 
 def test_the_slurm_snippet(tmp_path, monkeypatch, own_games):

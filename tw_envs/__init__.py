@@ -6,13 +6,14 @@ from . import llm, wrappers
 from .common import checks
 from .common.checks import GameWarning, UsageError, checked
 from .common.dice import Dice
-from .core.base_env import UNLIMITED, TextGameEnv
+from .core.base_env import TextGameEnv
 from .core.choice_env import ChoiceEnv
+from .core.demonstrations import Demonstrations
 from .core.game_state import GameState
+from .core.pool_sizes import UNLIMITED
 from .core.spaces import ActionSpace, ChoiceSpace, TextSpace, WordSpace
 from .core.world_env import WorldEnv
 from .datasets.chats import oracle_chats
-from .datasets.demonstrations import Demonstrations
 from .diagnostics.contract import ContractError, check_game
 from .engines.interface import Command
 from .engines.native.words import ENGINE_WORDS

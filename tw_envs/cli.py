@@ -18,10 +18,10 @@ from .common.checks import refusal, whole_number
 from .common.extras import require
 from .common.files import write_atomically
 from .core.base_env import Info, game_in
+from .core.demonstrations import Demonstrations
 from .core.world_env import SPLITS
 from .datasets import minari_export
 from .datasets.chats import oracle_chats
-from .datasets.demonstrations import Demonstrations
 from .diagnostics import speed
 from .diagnostics.agreement import first_disagreement
 from .diagnostics.contract import check_game

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,15 +13,12 @@ from ..vector.protocol import Flags
 from ..vector.tabulated import MOST_CELLS, Numbers, TabulatedBatch
 from .wording import NOUNS, VERBS
 
-if TYPE_CHECKING:
-    from .env import CoinCollectorEnv
-
 MAX_TABULATED_ROOMS = 50_000  # about 200 MB, once every game has been drawn
 _ACTIONS = [[verb, noun] for verb in range(len(VERBS)) for noun in range(len(NOUNS))]
 _ROWS_PER_ROOM = len(_ACTIONS) + 1  # the last row is the room as a game's first observation
 
 
-def make_batch(make_env: Callable[[], "CoinCollectorEnv"], size: int) -> Batch:
+def make_batch(make_env: Callable[[], Any], size: int) -> Batch:
     env = make_env()
     is_small = env.games * env.rooms <= MAX_TABULATED_ROOMS and size * max(env.rooms, env.step_limit) <= MOST_CELLS
     return TableBatch(make_env, size) if is_small and env.backend == "native" else Batch(make_env, size)
@@ -30,7 +27,7 @@ def make_batch(make_env: Callable[[], "CoinCollectorEnv"], size: int) -> Batch:
 class TableBatch(TabulatedBatch):
     """A game's state is its room and the latest command, so a single env can work out each once, in advance."""
 
-    def __init__(self, make_env: Callable[[], "CoinCollectorEnv"], size: int) -> None:
+    def __init__(self, make_env: Callable[[], Any], size: int) -> None:
         super().__init__(make_env, size)
         env = self._probe = make_env()
         self._forget_games()

@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import lru_cache, wraps
 from itertools import repeat
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import Any, ClassVar
 
 import gymnasium as gym
 import numpy as np
@@ -18,15 +18,12 @@ from ..common.checks import UsageError, one_of, plain, refusal, whole_number
 from ..text.vocabulary import Packed, Vocabulary
 from .arguments import Arguments, attributes_that_follow, game_parameters
 from .commands import command_words
+from .demonstrations import Demonstrations
 from .game_state import GameState, check_origin, restore_attributes, save_attributes
 from .pool_cache import PoolCache
+from .pool_sizes import MOST_GAMES, UNLIMITED
 from .spaces import ActionSpace, ChoiceSpace, TextSpace, WordSpace
 
-if TYPE_CHECKING:
-    from ..datasets.demonstrations import Demonstrations
-
-UNLIMITED = 2**48  # the size of the pool that has no limit
-MOST_GAMES = 1_000_000  # that are played one by one, for a score or a dataset
 SEPARATOR = chr(Vocabulary.separator_id)
 
 Observation = dict[str, NDArray[Any]]
@@ -232,10 +229,8 @@ class TextGameEnv(gym.Env[Observation, ActionLike], ABC):
         """The next action of the best player who knows only what a player can. By default, the oracle's."""
         return self.oracle_action()
 
-    def demonstrations(self, episodes: int | None = None, seed: int = 0) -> "Demonstrations":
+    def demonstrations(self, episodes: int | None = None, seed: int = 0) -> Demonstrations:
         """The oracle's play, as `Demonstrations.record` gives it. The game in play is not disturbed."""
-        from ..datasets.demonstrations import Demonstrations
-
         return Demonstrations.record(self, episodes, seed)
 
     def require_oracle(self) -> None:

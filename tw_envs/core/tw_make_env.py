@@ -9,7 +9,7 @@ from typing import Any, cast
 import numpy as np
 
 from ..common.checks import GameWarning, UsageError
-from ..engines.tw_make.engine import NativeEngine, OtherEngine, Turn
+from ..engines.tw_make.engine import OtherEngine, Turn, TwMakeEngine
 from ..engines.tw_make.game import Game
 from ..engines.tw_make.map import map_of
 from ..engines.tw_make.planning import winning_commands
@@ -44,7 +44,7 @@ class TwMakeEnv(ChoiceEnv):
     ) -> None:
         self.lengths = sizes.lengths()
         super().__init__(vocabulary, sizes.action_space(), games, max_steps, render_mode)
-        self.engine: NativeEngine | None = None
+        self.engine: TwMakeEngine | None = None
         self._other: OtherEngine | None = None
         self._chosen: tuple[int, str, str] | None = None  # tells which game `_known` and `_other` have
         self._known: Game | None = None
@@ -80,7 +80,7 @@ class TwMakeEnv(ChoiceEnv):
 
     def open_game(self, game: int) -> None:
         self._choose_game(game)
-        self.engine = NativeEngine(self._known) if self._known else None
+        self.engine = TwMakeEngine(self._known) if self._known else None
         self._history, self._trail, self._plan = [], [], None
         if other := self._other_engine():
             other.restart()
@@ -149,7 +149,7 @@ class TwMakeEnv(ChoiceEnv):
         return f"Winning takes {len(plan)} more steps, and {left} are left." if len(plan) > left else None
 
     def save_play(self) -> Any:
-        engines = self.engine and self.engine.saved(), self._other and self._other.saved()
+        engines = self.engine and self.engine.save(), self._other and self._other.save()
         tokens = self.goal, self.text, self.commands, self.candidates, self.mask
         path = tuple(self._history), tuple(self._trail), self._plan
         return self.game_digest(self.game), engines, path, self.turn, self.objective, tokens
@@ -164,7 +164,10 @@ class TwMakeEnv(ChoiceEnv):
     def restore_play(self, saved: Any) -> None:
         _, (engine, other), (history, trail, plan), self.turn, objective, tokens = saved
         self._choose_game(self.game)
-        self.engine = NativeEngine.restored(self._known, engine) if self._known and engine else None
+        if engine and self.engine and self.engine.state.game is self._known:
+            self.engine.restore(engine)
+        else:
+            self.engine = TwMakeEngine.restored(self._known, engine) if self._known and engine else None
         self._history, self._trail, self._plan = list(history), list(trail), plan
         self.objective = objective
         self.goal, self.text, self.commands, self.candidates, self.mask = tokens
@@ -274,7 +277,7 @@ class TwMakeEnv(ChoiceEnv):
 
     # An interpreter cannot be copied or pickled, so a copy opens its own.
     def __getstate__(self) -> dict[str, Any]:
-        return {**vars(self), "_other": self._other and self._other.saved(), "_pack_piece": None}
+        return {**vars(self), "_other": self._other and self._other.save(), "_pack_piece": None}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         if hasattr(self, "_other"):  # a subclass's `set_state` comes here

@@ -8,7 +8,8 @@ from ..engines import BACKENDS, make_engine
 from ..engines.interface import Command
 from ..text.vocabulary import Packed, Vocabulary
 from ..world.description import World
-from .base_env import SEPARATOR, UNLIMITED, TextGameEnv
+from .base_env import SEPARATOR, TextGameEnv
+from .pool_sizes import UNLIMITED
 from .spaces import ActionSpace
 
 Split = Literal["train", "valid", "test"]

@@ -5,9 +5,9 @@ from contextlib import closing
 from tqdm import tqdm
 
 from ..common.checks import whole_number
+from ..core.demonstrations import games_to_record, report_losses
 from ..registry import world_maker
 from ..wrappers.chat import Chat, History
-from .demonstrations import games_to_record, report_losses
 
 
 def oracle_chats(

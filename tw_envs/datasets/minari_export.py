@@ -8,9 +8,9 @@ from tqdm import tqdm
 
 from ..common.checks import refusal, whole_number
 from ..common.extras import require
+from ..core.demonstrations import games_to_record, oracle_episode, report_losses
 from ..registry import world_maker
 from ..wrappers import FullInfo
-from .demonstrations import games_to_record, oracle_episode, report_losses
 
 
 def export(env_id: str, arguments: Mapping[str, object], dataset_id: str, episodes: int | None, seed: int) -> None:

@@ -1,11 +1,13 @@
 """What an engine takes and gives."""
 
 from abc import ABC, abstractmethod
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol, TypeVar
 
 from ..text.vocabulary import Packed, Vocabulary
 from ..world.description import World
 from ..world.state import State
+
+Played = TypeVar("Played", contravariant=True)
 
 
 class Command(NamedTuple):
@@ -22,8 +24,22 @@ class Command(NamedTuple):
         return " ".join((self.verb, *self.words))
 
 
-class Engine(ABC):
-    """After `start` or `play`, the attributes describe the game as it now stands."""
+class Engine(Protocol[Played]):
+    """Plays one episode. The engines of worlds take a `Command`, and those of game files a string."""
+
+    def play(self, command: Played) -> object: ...
+
+    def save(self) -> Any:
+        """The episode as it now stands, which later play leaves untouched."""
+
+    def restore(self, saved: Any) -> None:
+        """Go on from what an engine of this kind `saved`, and leave that untouched."""
+
+    def close(self) -> None: ...
+
+
+class WorldEngine(Engine[Command], ABC):
+    """Plays generated worlds. After `start` or `play`, the attributes describe the game as it now stands."""
 
     world: World
     state: State
@@ -46,12 +62,10 @@ class Engine(ABC):
         """What the command `inventory` would answer."""
 
     @abstractmethod
-    def save(self) -> Any:
-        """The game as it now stands, which later play leaves untouched."""
+    def save(self) -> Any: ...
 
     @abstractmethod
-    def restore(self, saved: Any) -> None:
-        """Go on from what any engine of this kind `saved`, and leave that untouched."""
+    def restore(self, saved: Any) -> None: ...
 
-    def close(self) -> None:  # noqa: B027 - only an engine with a file open has work to do
-        pass
+    def close(self) -> None:
+        """Only an engine with a file open has work to do."""

@@ -14,7 +14,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..common.checks import UsageError, refusal, whole_number
-from ..core.base_env import MOST_GAMES, AnyEnv, Info, TextGameEnv
+from ..core.base_env import AnyEnv, Info, TextGameEnv
+from ..core.pool_sizes import MOST_GAMES
 from ..core.spaces import vocabulary_of
 from ..registry import Wrappers, game_info, wrapped_env_maker
 from ..vector.choosing import batch_of

@@ -6,7 +6,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..common.checks import one_of, whole_number
-from ..core.base_env import MOST_GAMES, Info, game_in
+from ..core.base_env import Info, game_in
+from ..core.pool_sizes import MOST_GAMES
 from ..registry import Wrappers
 from .scoring import arguments_for, plays_greedily
 from .tour import Agent, Pool, Tour, seed_of_game

@@ -14,7 +14,7 @@ from textworld.core import GameState
 
 from ..engines.textworld.interpreter import TEXTWORLD_LOCK
 from ..engines.tw_make import parser
-from ..engines.tw_make.engine import NativeEngine
+from ..engines.tw_make.engine import TwMakeEngine
 from ..engines.tw_make.game import OPPOSITES, Action, Edition, Game
 from ..engines.tw_make.interpreter import compiled
 from ..engines.tw_make.nouns import called
@@ -55,7 +55,7 @@ class InformPlay:
         is_gata = game is not None and game.edition == Edition.GATA
         if game is None or (is_gata and wanted.moves and not self._is_traced):  # these may not tell their moves
             return self._hand_over()
-        self._engine = NativeEngine(game)
+        self._engine = TwMakeEngine(game)
         with_quests = wanted.policy_commands or wanted.intermediate_reward
         self._tracker = Tracker(self._logic, with_quests) if self._is_traced else None
         state = self._engine.state

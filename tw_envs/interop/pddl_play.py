@@ -8,12 +8,13 @@ from textworld.core import GameState
 from textworld.logic import Proposition, Variable
 
 from ..engines.pddl.game import NamedFact, PddlGame
+from ..engines.pddl.loading import load_game
 from ..engines.pddl.planning import winning_commands
 
 
 class PddlPlay:
-    def __init__(self, file: str, game: PddlGame, wanted: EnvInfos) -> None:
-        self._file, self._game, self._wanted = file, game, wanted
+    def __init__(self, file: str, digest: str, wanted: EnvInfos) -> None:
+        self._file, self._game, self._wanted = file, load_game(file, digest), wanted
 
     def reset(self) -> GameState:
         self._state = self._game.start

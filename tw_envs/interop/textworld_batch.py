@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable, Iterable
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 from textworld import EnvInfos, Environment
@@ -11,9 +12,9 @@ from textworld.envs.wrappers import Filter, Limit
 from textworld.gym.envs import TextworldBatchGymEnv, TextworldGymEnv
 from tqdm import tqdm
 
-from ..common.checks import listed, refusal
-from ..engines.pddl.loading import load_game
-from ..own_games.files import Files, find_files
+from ..common.checks import UsageError, listed, refusal
+from ..engines.pddl.loading import read_file
+from ..own_games.files import Files, find_files, say_left_out
 from ..own_games.reading import read_games
 from .inform_play import InformPlay
 from .pddl_play import PddlPlay
@@ -51,6 +52,8 @@ class BatchEnv(TextworldBatchGymEnv):  # type: ignore[misc]
         is_list = isinstance(commands, list | tuple) and len(commands) == self.batch_size
         if not (is_list and all(isinstance(command, str) for command in commands)):
             raise refusal("commands", commands, f"give a string for each of the {self.batch_size} games")
+        if not hasattr(self, "obs"):
+            raise UsageError("No game is in play: call reset() before step().")
         return super().step(commands)
 
 
@@ -105,12 +108,29 @@ def _game_files(files: Files) -> list[str]:
 
 
 def _games_among(entry: Any) -> list[str]:
+    """A folder of ALFWorld's gives the games that ALFWorld itself plays, so that scores are of the official set."""
     paths = list(find_files(entry))
-    return paths if all(map(_is_pddl, paths)) else [str(game.path) for game in read_games(entry)]
+    if not all(map(_is_pddl, paths)):
+        paths = [str(game.path) for game in read_games(entry)]
+    unofficial = dict.fromkeys(path for path in paths if _is_pddl(path) and not _is_official(path))
+    if len(unofficial) == len(paths):
+        raise UsageError(f"ALFWorld leaves out every game of {entry}: list the files one by one to play them anyway.")
+    say_left_out(
+        list(unofficial), "so it is in ALFWorld, as it is unsolvable, or has a thing to slice or to carry in another"
+    )
+    return [path for path in paths if path not in unofficial]
+
+
+def _is_official(file: str) -> bool:
+    task = Path(file).parent.parent.name
+    return "movable_recep" not in task and "Sliced" not in task and read_file(file)[0].get("solvable") is not False
 
 
 def _opener(file: str) -> Opener:
-    return partial(PddlPlay, file, load_game(file)) if _is_pddl(file) else partial(InformPlay, read_games(file)[0])
+    """A bad file is refused now. A `.tw-pddl` game is loaded only in its turn, as there may be thousands."""
+    if _is_pddl(file):
+        return partial(PddlPlay, file, read_file(file)[1])
+    return partial(InformPlay, read_games(file)[0])
 
 
 def _is_pddl(file: str) -> bool:

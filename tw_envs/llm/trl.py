@@ -8,7 +8,7 @@ from typing import Any
 from ..common.checks import Count, UsageError, check_value, refusal, whole_number
 from ..common.extras import require
 from ..core.base_env import AnyEnv, game_in
-from ..datasets.demonstrations import games_to_record
+from ..core.demonstrations import games_to_record
 from ..registry import Wrappers, wrapped_env_maker
 from ..wrappers.chat import Chat, History
 from ..wrappers.strings import Parser

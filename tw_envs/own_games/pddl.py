@@ -24,7 +24,7 @@ class PddlPlay:
         state = self.game.play(self.state, command)
         self._show(state, state.feedback, "")
 
-    def saved(self) -> tuple[State, Turn]:
+    def save(self) -> tuple[State, Turn]:
         return self.state, self.turn
 
     def restore(self, saved: tuple[State, Turn]) -> None:

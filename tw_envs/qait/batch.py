@@ -5,7 +5,7 @@ A house has too many states to tabulate. But an exploring player mostly meets re
 
 from collections.abc import Callable
 from itertools import chain
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -18,9 +18,6 @@ from ..vector.protocol import Flags, Transitions
 from .actions import WAIT, columns_by_token
 from .catalogue import VERBS
 from .refusals import LONGEST_REPLY, MOST_IN_REACH, Refusals
-
-if TYPE_CHECKING:
-    from .env import QAitEnv
 
 FEWEST_ENVS = 32  # with fewer, the array operations cost more than they save
 _IDLE_SHARE = 0.5  # so they do unless this share of the players has just changed nothing
@@ -35,9 +32,9 @@ class QAitBatch(Batch):
     or to the final score, and it is played then.
     """
 
-    envs: list["QAitEnv"]  # type: ignore[assignment]
+    envs: list[Any]  # QAit's, whose module imports this one
 
-    def __init__(self, make_env: Callable[[], "QAitEnv"], size: int) -> None:
+    def __init__(self, make_env: Callable[[], Any], size: int) -> None:
         super().__init__(make_env, size)
         env = self.envs[0]
         self._indices, self._refusals = set(range(size)), Refusals(size)

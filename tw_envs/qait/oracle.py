@@ -2,7 +2,7 @@
 
 from collections.abc import Collection
 
-from ..engines.interface import Command, Engine
+from ..engines.interface import Command, WorldEngine
 from ..world.description import CONTAINERS, DIRECTIONS, GONE, room_with
 from ..world.routes import directions_to, distances_from
 from .scoring import StrictScore
@@ -16,7 +16,7 @@ class Oracle:
     """Plans from the state as it stands. Each helper gives the next command, or None once its aim is met."""
 
     def __init__(
-        self, engine: Engine, score: StrictScore, modifiers: Collection[str], unseen: Collection[int] = ()
+        self, engine: WorldEngine, score: StrictScore, modifiers: Collection[str], unseen: Collection[int] = ()
     ) -> None:
         self._world, self._state, self._score = engine.world, engine.state, score
         self._modifiers = modifiers

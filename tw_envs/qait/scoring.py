@@ -2,7 +2,7 @@
 
 from typing import Any, NamedTuple, Self
 
-from ..engines.interface import Command, Engine
+from ..engines.interface import Command, WorldEngine
 from ..text.vocabulary import Packed
 from ..world.description import CONTAINERS, floor_of
 from . import evidence
@@ -34,7 +34,7 @@ class StrictScore:
 
     searched_kinds = CONTAINERS
 
-    def __init__(self, engine: Engine, question: Question) -> None:
+    def __init__(self, engine: WorldEngine, question: Question) -> None:
         self.question = question
         self.seen = False
         self._verbs_tried: set[str] = set()  # on the thing in question

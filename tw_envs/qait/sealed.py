@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple, Self
 
 from ..common.dice import Dice
-from ..engines.interface import Command, Engine
+from ..engines.interface import Command, WorldEngine
 from ..engines.native.engine import NativeEngine
 from ..text.grammar import CONTENTS
 from ..text.vocabulary import Packed
@@ -111,7 +111,7 @@ class _TwinEngine(NativeEngine):
 class SealedScore(StrictScore):
     """Evidence is anything shown that the twin world, played alike, would have shown differently."""
 
-    def __init__(self, engine: Engine, question: Question, twin: QAitWorld) -> None:
+    def __init__(self, engine: WorldEngine, question: Question, twin: QAitWorld) -> None:
         assert question.thing is not None
         self._twin: Any = _TwinEngine(engine.vocabulary)  # in a score that is only kept, what that saved
         self._twin.thing = question.thing

@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,16 +16,13 @@ from .generator import QuestWorld
 from .moves import ALL_MOVES, commands_for, spell
 from .states import NO_MOVE, START, states
 
-if TYPE_CHECKING:
-    from .env import QuestEnv, QuestWordsEnv
-
 _PLACE_VALUES = len(WORDS) ** np.arange(LONGEST_COMMAND)
 
 
 class QuestTable(TabulatedBatch):
     """The largest pool has 2,000 games with 100 texts each, which come to about 150 MB once all have been shown."""
 
-    def __init__(self, make_env: Callable[[], "QuestEnv"], size: int) -> None:
+    def __init__(self, make_env: Callable[[], Any], size: int) -> None:
         super().__init__(make_env, size)
         env = self._probe = make_env()
         self._worlds: dict[int, QuestWorld] = {}
@@ -98,7 +95,7 @@ class QuestTable(TabulatedBatch):
 class ChoiceTable(QuestTable):
     """A house offers its admissible moves in the alphabetical order of their commands, which its names decide."""
 
-    def __init__(self, make_env: Callable[[], "QuestEnv"], size: int) -> None:
+    def __init__(self, make_env: Callable[[], Any], size: int) -> None:
         super().__init__(make_env, size)
         self._commands = np.zeros((self._probe.games, NO_MOVE + 1, LONGEST_COMMAND), np.int16)  # by decor and move
         self._orders = np.zeros(self._probe.games, np.intp)  # of each decor; few differ
@@ -134,9 +131,7 @@ class ChoiceTable(QuestTable):
 class WordsTable(QuestTable):
     """An action is read as one number, and matched with those of the house's commands."""
 
-    _probe: "QuestWordsEnv"
-
-    def __init__(self, make_env: Callable[[], "QuestWordsEnv"], size: int) -> None:
+    def __init__(self, make_env: Callable[[], Any], size: int) -> None:
         super().__init__(make_env, size)
         self._commands = np.zeros((self._probe.games, NO_MOVE), np.int64)  # a row for each decor
         self._mask_of_row = np.zeros(len(self._texts), np.int32)

@@ -4,7 +4,7 @@ import re
 
 from ..core.tw_make_env import TwMakeEnv
 from ..engines.tw_make import parser
-from ..engines.tw_make.engine import NativeEngine
+from ..engines.tw_make.engine import TwMakeEngine
 from ..engines.tw_make.refusals import refusal
 from ..engines.tw_make.rules import perform
 from .dialogue import Dialogue, Reading
@@ -73,7 +73,7 @@ class ParsingDialogue(CompiledDialogue):
             self._question = doubt
             return Reading(None, str(doubt), understood=False)
 
-    def _carry_out(self, engine: NativeEngine, words: list[str]) -> Reading:
+    def _carry_out(self, engine: TwMakeEngine, words: list[str]) -> Reading:
         parsed = parser.parse(engine.state, words)
         action, state = parsed.action, engine.state
         if action.verb == "take" and state.places[action.noun] in state.game.things:

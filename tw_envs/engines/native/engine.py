@@ -4,7 +4,7 @@ from typing import Any
 
 from ...text.vocabulary import Packed
 from ...world.description import DIRECTIONS, World
-from ..interface import Command, Engine
+from ..interface import Command, WorldEngine
 from . import two_nouns
 from .parser import parse, reachable_things
 from .rules import NEEDS, RULES, go
@@ -24,7 +24,7 @@ class _View:
         self.reachable: list[int] | None = None
 
 
-class NativeEngine(Engine):
+class NativeEngine(WorldEngine):
     _inventory: Packed | None
 
     def start(self, world: World) -> None:

@@ -6,7 +6,7 @@ from typing import Any
 from ...text.vocabulary import Packed, Vocabulary
 from ...world.description import World
 from ...world.state import COOKINGS, CUTS, State
-from ..interface import Command, Engine
+from ..interface import Command, WorldEngine
 from .cache import compiled_game
 from .interpreter import start_game
 from .source import Blueprint
@@ -18,7 +18,7 @@ _REPORT = re.compile(
 )
 
 
-class TextWorldEngine(Engine):
+class TextWorldEngine(WorldEngine):
     def __init__(self, vocabulary: Vocabulary) -> None:
         super().__init__(vocabulary)
         self._game: Any = None

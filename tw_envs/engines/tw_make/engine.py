@@ -2,6 +2,7 @@
 
 from typing import Any, NamedTuple, Protocol, Self
 
+from ..interface import Engine
 from .admissible import admissible_commands
 from .game import Action, Game
 from .nouns import PREPOSITIONS, called, clarification
@@ -23,7 +24,7 @@ class Turn(NamedTuple):
     lost: bool
 
 
-class OtherEngine(Protocol):
+class OtherEngine(Engine[str], Protocol):
     """Plays one game in the native engine's place: TextWorld's interpreter, or the engine of another kind of file."""
 
     turn: Turn
@@ -31,19 +32,10 @@ class OtherEngine(Protocol):
 
     def restart(self) -> None: ...
 
-    def play(self, command: str) -> None: ...
-
-    def saved(self) -> Any:
-        """The episode as plain data, which later play leaves as it is."""
-
-    def restore(self, saved: Any) -> None: ...
-
     def winning_commands(self) -> list[str] | None: ...
 
-    def close(self) -> None: ...
 
-
-class NativeEngine:
+class TwMakeEngine(Engine[str]):
     """One episode of a game. `turn` is the latest."""
 
     turn: Turn
@@ -65,16 +57,25 @@ class NativeEngine:
         else:
             self.turn = Turn(feedback, *self.turn[1:])
 
-    def saved(self) -> tuple[Any, ...]:
+    def save(self) -> tuple[Any, ...]:
         """The episode without its game. Later play leaves it as it is."""
         return self.state.saved(), self.actions, self.turn
 
     @classmethod
     def restored(cls, game: Game, saved: tuple[Any, ...]) -> Self:
         engine = object.__new__(cls)
-        state, engine.actions, engine.turn = saved
-        engine.state = State.restored(game, state)
+        engine._resume(game, saved)
         return engine
+
+    def restore(self, saved: tuple[Any, ...]) -> None:
+        self._resume(self.state.game, saved)
+
+    def close(self) -> None:
+        pass
+
+    def _resume(self, game: Game, saved: tuple[Any, ...]) -> None:
+        state, self.actions, self.turn = saved
+        self.state = State.restored(game, state)
 
     def _clarification(self, action: Action) -> str:
         """The compiled game parses even its own commands, and says what it chose where a name fits two things."""

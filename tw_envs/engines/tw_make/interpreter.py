@@ -79,7 +79,7 @@ class Interpreter:
         state = self._env.step(command)[0]
         self._show(state, _NOT_FEEDBACK.sub("", state.feedback).strip())
 
-    def saved(self) -> tuple[str, ...]:
+    def save(self) -> tuple[str, ...]:
         return self._commands
 
     def restore(self, saved: tuple[str, ...]) -> None:

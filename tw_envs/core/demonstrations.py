@@ -19,7 +19,7 @@ from tqdm import tqdm
 
 from ..common.checks import FilePath, UsageError, one_of, plain, whole_number
 from ..common.files import write_atomically
-from ..core.base_env import MOST_GAMES, UNLIMITED, AnyEnv, TextGameEnv, game_in
+from .pool_sizes import MOST_GAMES, UNLIMITED
 
 FORMAT = 1
 DEFAULT_EPISODES = 2_000  # where the pool has no end
@@ -58,7 +58,9 @@ class Demonstrations:
             yield {key: values[start:end] for key, values in self.steps.items()}
 
     @classmethod
-    def record(cls, env: AnyEnv, episodes: int | None = None, seed: int = 0, progress_bar: bool = False) -> Self:
+    def record(
+        cls, env: gym.Env[Any, Any], episodes: int | None = None, seed: int = 0, progress_bar: bool = False
+    ) -> Self:
         """Has the oracle play a copy of a game through its pool, in order. Episodes that it loses are left out.
 
         :param env: A game with an oracle. Of its wrappers, only a time limit counts.
@@ -66,7 +68,9 @@ class Demonstrations:
         :param seed: For what the game draws in each episode, such as its question.
         :param progress_bar: Whether to show one.
         """
-        original = game_in(env)
+        original: Any = getattr(env, "unwrapped", None)
+        if not hasattr(original, "require_oracle"):
+            raise UsageError(f"{env} is not a tw-envs game: pass what gym.make gives for a subclass of TextGameEnv.")
         original.require_oracle()
         games, won, rows, lengths = games_to_record(original.games, episodes), [], [], []
         with closing(copy.deepcopy(original, {id(original.cache): original.cache})) as game:
@@ -107,7 +111,7 @@ class Demonstrations:
             ) from error
 
 
-def oracle_episode(game: TextGameEnv, index: int) -> list[dict[str, Any]]:
+def oracle_episode(game: Any, index: int) -> list[dict[str, Any]]:
     """Has the oracle play one game. Returns each step's observation, with the `action` and its `reward`."""
     observation, _ = game.reset(options={"game": index})
     steps = []
@@ -127,9 +131,9 @@ def report_losses(won: int, played: int) -> None:
         warnings.warn(f"The oracle lost {played - won} of {played} games, which are left out. {advice}", stacklevel=3)
 
 
-def _time_limit(env: AnyEnv) -> int:
+def _time_limit(env: gym.Env[Any, Any]) -> int:
     if not isinstance(env, gym.Wrapper):
-        return game_in(env).max_episode_steps
+        return int(env.get_wrapper_attr("max_episode_steps"))
     inner = _time_limit(env.env)
     return min(inner, env._max_episode_steps) if isinstance(env, gym.wrappers.TimeLimit) else inner
 
