@@ -142,6 +142,18 @@ def test_in_the_quests_part_of_a_name_will_do_and_the_key_may_be_left_out(env_id
     assert shortened
 
 
+@pytest.mark.parametrize("env_id", [CHOICE, WORDS])
+def test_a_tool_or_a_holder_is_not_taken_for_the_thing(env_id):
+    env, refused = started(env_id, quest=3), 0
+    while env.unwrapped.playing:
+        verb, *rest = (command := env.hint()).split()
+        if {"with", "from"} & {*rest}:
+            assert (env.step(f"{verb} {rest[-1]}")[4]["understood"], env.hint()) == (False, command)
+            refused += 1
+        env.step(command)
+    assert refused == 2
+
+
 def test_wrappers_below_are_played_through():
     limited = Strings(DiscreteActions(gym.make(COIN, level=1, max_episode_steps=2)))
     limited.reset(seed=0)
@@ -193,6 +205,24 @@ FORMS = [
     "<action>{}</action><observation>A coin.</observation><action>take coin</action>",
     "Observation: a room.\n1. **Next action:** *{}*",
     "Final answer: {}",
+    "<think type='deep'>\nAction: take coin\n</think >{}",
+    "<plan>\nAction: take coin\n</plan>{}",
+    "<|begin_of_thought|>\nAction: take coin<|end_of_thought|><|begin_of_solution|>{}<|end_of_solution|>",
+    "<|START_THINKING|>\nAction: take coin<|END_THINKING|><|START_RESPONSE|>{}<|END_RESPONSE|>",
+    "<|channel>thought\nAction: take coin<channel|>{}",
+    "Thought:\ntake coin\n{}",
+    "Thought:\nAction: {}",
+    "Reasoning: I have two options.\n- Action: take coin\n- Action: look\nFinal action: {}",
+    "Observation: a room.\nThought: hm. Action: {}",
+    '{{"thought": "<action>take coin</action>", "answer": "", "action": "{}"}}',
+    "<answer>\\boxed{{{}}}</answer>",
+    "<|ACTION|>{}<|END|>",
+    "So <|begin_of_box|>{}<|end_of_box|>.",
+    "[action]{}[/action]",
+    "ACTION: [{}]",
+    "### Action\n{}",
+    "- {}",
+    "{}<|im_end|>",
 ]
 
 
@@ -203,7 +233,7 @@ def test_the_command_is_found_in_a_reply_and_thoughts_are_never_played(form):
     assert env.step(form.format(command)) == plain.step(command)
 
 
-@pytest.mark.parametrize("reply", ["<think>\nAction: take coin", "Thought: take coin", "take coin</think>"])
+@pytest.mark.parametrize("reply", ["<think>\nAction: take coin", "Thought: take coin", "Thought:\ntake coin", "take coin</think>"])
 def test_a_reply_that_is_all_thought_plays_nothing(reply):
     _, _, terminated, _, info = started(COIN, level=1).step(reply)
     assert (terminated, info["understood"]) == (False, False)

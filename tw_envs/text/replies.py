@@ -3,25 +3,41 @@
 import json
 import re
 
-_THOUGHT_TAGS = "think|thinking|thought|thoughts|reasoning|reflection|scratchpad|analysis"
+_THOUGHT = r"think(?:ing)?|thoughts?|reason(?:ing)?|reflection|scratch_?pad|analysis|plan|(?:inner_)?monologue"
 _THOUGHT_EDGE = re.compile(
-    rf"(?P<start><(?:\w+:)?(?:{_THOUGHT_TAGS})>|\[THINK\]|◁think▷|<\|channel\|>analysis)"
-    rf"|</(?:\w+:)?(?:{_THOUGHT_TAGS})>|\[/THINK\]|◁/think▷|<\|channel\|>final<\|message\|>",
+    rf"(?P<start><(?:\w+:)?(?:{_THOUGHT})(?: [^<>]{{0,80}})?>|\[(?:{_THOUGHT})\]|◁think▷"
+    rf"|<\|(?:begin_of|start)_(?:{_THOUGHT})\|>|<\|channel\|?>(?:{_THOUGHT}))"
+    rf"|</(?:\w+:)?(?:{_THOUGHT}) ?>|\[/(?:{_THOUGHT})\]|◁/think▷"
+    rf"|<\|end(?:_of)?_(?:{_THOUGHT})\|>|<\|channel\|>final<\|message\|>|<channel\|>",
     re.I,
 )
-_THOUGHT_LABEL = re.compile(r"[ \t*#>]*(?:thoughts?|think|thinking|reasoning|plan)[ *\d]{0,8}:", re.I)
-_IMAGINED = re.compile(r"\n[ \t*#]{0,8}(?:(?:observation|obs|user)[ *\d]{0,8}:|<observation>)", re.I)
+_CONTROL_TOKEN = re.compile(r"<\|(?!action\|>|begin_of_box\|>)\w+\|>|</s>|<end_of_turn>", re.I)
 
-_NAME = r"(?:(?:next|final|my|best|chosen)[ _]){0,2}(?:action|command|move|act|answer)"
-_LABEL = re.compile(rf"^[ \t#>-]{{0,8}}(?:\d+\. )?\**({_NAME})[ *\d]{{0,8}}:", re.I | re.M)
+_NAME = r"(?:(?:next|final|my|your|best|chosen)[ _]){0,2}(?:action|command|move|act|answer)"
+_COLON = r"[ *\d]{0,8}[:：]"  # noqa: RUF001
+_LINE_START = r"^[ \t#>-]{0,8}(?:\d+\. )?\**"
+# A label that stands alone has its thought on the next line.
+_THOUGHT_LINE = re.compile(
+    rf"^[ \t*#>]{{0,8}}(?:{_THOUGHT}){_COLON}(?:[ \t\r*]*\n(?![ \t*#>]*{_NAME}{_COLON}))?.*", re.I | re.M
+)
+_OBSERVATION_LINE = re.compile(rf"^[ \t*#]{{0,8}}(?:(?:observation|obs|user){_COLON}|<observation>).*", re.I | re.M)
+_LABEL = re.compile(rf"{_LINE_START}({_NAME})(?:{_COLON}|(?<=action|ommand)[ *\r]*\n)", re.I | re.M)
+_FINAL_LABEL = re.compile(rf"{_LINE_START}(final[ _](?:action|command|move)){_COLON}", re.I | re.M)
 # Within a line, a label follows a sentence or has a capital. "I weighed the action: take knife" has none.
-_LABEL_IN_LINE = re.compile(rf"(?:(?<=[.!?;]) +|(?<=\S) (?-i:(?=\**[A-Z])))\**({_NAME})[ *\d]{{0,8}}:", re.I)
-_NEXT_LABEL = re.compile(r" \**(?:observation|thought|action) ?\d*:", re.I)
-_TAG = re.compile(r"<(action|command|move|answer)>([^<]*)(?:</\1>|\Z)", re.I)
-_BOX = re.compile(r"\\boxed\{+(?:\\text\w{0,4}\{)?([^{}]*)\}")
-_PAIR = re.compile(rf"[{{,]\s*([\"'])({_NAME})\1\s*:\s*([\"'])([^\n]*?)\3\s*[,}}]", re.I)
+_LABEL_IN_LINE = re.compile(rf"(?<=\S)(?:(?<=[.!?;]) +| (?-i:(?=\**[A-Z])))\**({_NAME}){_COLON}", re.I)
+_NEXT_LABEL = re.compile(rf" \**(?:observation|thought|action){_COLON}", re.I)
+_TAGS = "action|command|move|answer"
+_TAG = re.compile(
+    rf"(?:<(?:{_TAGS})(?: [^<>]{{0,80}})?>|\[(?:{_TAGS})\]|<\|(?:action|begin_of_box)\|>)"
+    rf"([^<]*?)(?:</(?:{_TAGS})>|\[/(?:{_TAGS})\]|\Z)",
+    re.I,
+)
+_BOX = re.compile(r"\\boxed\{+(?:\\(?:text|math)\w{0,4}\{)?([^{}]*)\}")
+_PAIR = re.compile(rf"[{{,]\s*([\"'])({_NAME})\1\s*:\s*([\"'])((?!\3)[^\n]+?)\3\s*[,}}]", re.I)
+_JSON = re.compile(r"(?:```\w*\s*)?\{\s*[\"']")
 _FENCE = re.compile(r"```(?:[\w-]*[ \t\r]*\n(?!```))?(.*?)```", re.S)
-_EDGES = " \t\r\n>\"'`*$“”‘’«»"  # noqa: RUF001
+_ENCLOSED = re.compile(r"\[([^][]*)\]|<([^<>]*)>|(?:-|\d\.) (.*)")  # or the only item of a list
+_EDGES = " \t\r\n>\"'`*$“”‘’«»\ufeff\u200b"  # noqa: RUF001
 _MOST_READ = 20_000  # characters, after the thoughts are gone
 
 
@@ -32,9 +48,12 @@ def command_in(reply: str) -> str:
     """
     if reply.replace(" ", "").isalnum():  # every form has some mark
         return reply.strip()
-    said = without_thoughts(reply)[:_MOST_READ]
-    real = _IMAGINED.split(said, 1)[0]
-    return bare(_marked(real) or _aloud(real).strip() or _marked(said) or "")
+    said = _CONTROL_TOKEN.sub("\n", without_thoughts(reply)[:_MOST_READ]).strip()
+    imagined = _OBSERVATION_LINE.search(said, 1)  # a first line only repeats what the game has said
+    real = said[: imagined.start()] if imagined else said
+    command = (_marked(real) or _aloud(real) or _marked(said) or "").strip()
+    enclosed = _ENCLOSED.fullmatch(command.rstrip("."))
+    return bare(enclosed[enclosed.lastindex or 0] if enclosed else command)
 
 
 def without_thoughts(reply: str) -> str:
@@ -53,12 +72,12 @@ def bare(command: str) -> str:
 
 
 def _aloud(said: str) -> str:
-    return "\n".join(line for line in said.splitlines() if not _THOUGHT_LABEL.match(line))
+    return _OBSERVATION_LINE.sub("", _THOUGHT_LINE.sub("", said)).strip()
 
 
 def _marked(said: str) -> str | None:
     """Lines of thought count only where there are no others, and then only from a mark on."""
-    text = _aloud(said).strip() or said
+    text = _aloud(said) or said
     if command := _first_mark(text):
         return command
     if label := _LABEL_IN_LINE.search(text):
@@ -67,10 +86,14 @@ def _marked(said: str) -> str | None:
 
 
 def _first_mark(said: str) -> str | None:
-    found = [(match.start(), match[match.re.groups]) for match in (_TAG.search(said), _BOX.search(said)) if match]
-    if pair := _PAIR.search(said):
-        found.append((pair.start(), _as_named(pair[2], _unescaped(pair[4]))))
-    if label := _LABEL.search(said):
+    found = []
+    if pair := _PAIR.search(said):  # in JSON, other marks lie in the texts of other keys
+        found.append((-1 if _JSON.match(said) else pair.start(), _as_named(pair[2], _unescaped(pair[4]))))
+    if tag := _TAG.search(said):
+        found.append((tag.start(), _first_mark(tag[1].replace("[", " ").replace("]", " ")) or tag[1]))
+    if box := _BOX.search(said):
+        found.append((box.start(), _unboxed(box)))
+    if label := _FINAL_LABEL.search(said) or _LABEL.search(said):
         found.append((label.start(), _after(label)))
     return min(found)[1] if found else None
 
@@ -79,12 +102,17 @@ def _after(label: re.Match[str]) -> str:
     rest = label.string[label.end() :].lstrip(" \t\r\n*")
     fence = _FENCE.match(rest)
     line = _NEXT_LABEL.split((fence[1].strip() if fence else rest).partition("\n")[0], 1)[0]
-    inner = _TAG.search(line) or _BOX.search(line)
-    return _as_named(label[1], inner[inner.re.groups] if inner else line)
+    if box := _BOX.search(line):
+        return _as_named(label[1], _unboxed(box))
+    return _as_named(label[1], tag[1] if (tag := _TAG.search(line)) else line)
 
 
 def _as_named(label: str, command: str) -> str:
     return f"answer {bare(command)}" if label.lower().endswith("answer") else command
+
+
+def _unboxed(box: re.Match[str]) -> str:
+    return re.sub(r"\\[ ,;]|~", " ", box[1])  # LaTeX's spaces
 
 
 def _unescaped(text: str) -> str:

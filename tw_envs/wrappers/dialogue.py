@@ -2,6 +2,7 @@
 
 import re
 from difflib import get_close_matches
+from itertools import takewhile
 from typing import NamedTuple
 
 from ..common.checks import UsageError
@@ -121,7 +122,10 @@ class Dialogue:
         return "That matches no command that is on offer now."
 
     def _matching(self, words: list[str]) -> list[str]:
-        """The whole commands that have the typed words in their order. Those that add no word come alone."""
+        """The whole commands that have the typed words in their order. Those that add no word come alone.
+
+        The first thing must be the command's first: `take chest` does not take something from the chest.
+        """
         verb, *rest = (_LINKS.get(word, word) for word in words if word not in ARTICLES or word == words[0])
         verb = "insert" if verb == "put" and "into" in rest else verb
         matches = []
@@ -129,8 +133,9 @@ class Dialogue:
             own_verb, *own = command.lower().split() or [""]
             if [own_verb, *own] in (words, [verb, *rest]):
                 return [command]
-            remaining = (_LINKS.get(word, word) for word in own)
-            if own_verb == verb and rest and all(word in remaining for word in rest):
+            remaining = iter(named := [_LINKS.get(word, word) for word in own])
+            first_thing = [*named[:1], *takewhile(lambda word: word not in _BEFORE_SECOND_THING, named[1:])]
+            if own_verb == verb and rest and rest[0] in first_thing and all(word in remaining for word in rest):
                 matches.append(command)
         return matches
 
