@@ -48,7 +48,8 @@ def invent(text, out, score=lambda job: 0.5, validation=lambda job: {}, selectio
             information = {"sufficient_information": 0.25} if "question" in games else {}
             scores[name] = {"games": 10, "play": play, "success": score(job), **information, **facts}
         row = {"steps": 10, "set": "valid", "games": 10, "success": score(job), **validation(job)}
-        result = {"scores": scores, "curve": [row], "validation": row | facts | {"split": "valid"}}
+        split = job.settings.validation.get("split", "valid")
+        result = {"scores": scores, "curve": [row], "validation": row | facts | {"split": split}}
         cost = {"trained_here": True, "steps_done": 10, "cpu_seconds": 1.0}
         folder.write(folder.result_file(job.name), asdict(job) | result | cost)
     for task, terms in suite.tasks.items():

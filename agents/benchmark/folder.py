@@ -46,6 +46,10 @@ class _DamagedError(UsageError):
     pass
 
 
+class _NewerError(Exception):
+    pass
+
+
 class Folder:
     def __init__(self, path: Path) -> None:
         self.path = path.resolve()
@@ -232,6 +236,8 @@ def _check_keys(record: Record, kinds: dict[str, Any]) -> None:
 
 
 def _in_our_format(record: Record) -> Record:
+    if check_value("format", record["format"], Whole) > FORMAT:
+        raise _NewerError(f"it has format {record['format']}, and this release reads up to {FORMAT}")
     one_of("format", record["format"], [FORMAT])
     return record
 
@@ -242,9 +248,11 @@ def _named_if_damaged(file: Path) -> Iterator[None]:
         yield
     except _DamagedError:
         raise
+    except _NewerError as error:
+        raise _DamagedError(f"{file} is from a newer release ({error}): upgrade tw-envs.") from None
     except (ValueError, KeyError, TypeError, AttributeError, IndexError) as error:
         why = f"it lacks {error}" if isinstance(error, KeyError) else str(error).rstrip(".")
-        raise _DamagedError(f"{file} is damaged or from a newer release ({why}): delete it to make it anew.") from error
+        raise _DamagedError(f"{file} is damaged ({why}): delete it to make it anew.") from error
 
 
 def _check_result(result: Record, name: str) -> None:

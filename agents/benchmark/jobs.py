@@ -10,6 +10,7 @@ from tw_envs import UsageError
 from ..runs.settings import Settings, Table
 
 MEASURES = ("success", "normalised_score")
+MOST_OVERRUN = 20_000  # a run ends with the rollout that reaches its budget, and may pass it by so many steps
 
 Record = dict[str, Any]
 Terms = dict[str, Any]  # what `terms_of` gives

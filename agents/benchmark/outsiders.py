@@ -1,6 +1,7 @@
 """Scores an agent that was trained elsewhere on a suite's tasks, into a folder that `report` reads."""
 
 import inspect
+import warnings
 from collections.abc import Callable
 from contextlib import closing
 from copy import deepcopy
@@ -154,8 +155,13 @@ def _wrappers_for(agent: Any, env_id: str, evaluation: Table) -> list[Component]
 def _score_player(player: Any, job: Job, game: Table, transcripts: Path, n_envs: int) -> Table:
     env_id = job.settings.env
     arguments = free_play(env_id, games.scoring_arguments(game, []))
-    found = tw_envs.evaluate_player(
-        player, env_id, n_envs=n_envs, transcripts=transcripts, name=job.agent, progress_bar=True, **arguments
-    )
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", ".* games were put aside")  # it is an error here
+        found = tw_envs.evaluate_player(
+            player, env_id, n_envs=n_envs, transcripts=transcripts, name=job.agent, progress_bar=True, **arguments
+        )
+    if found.faults:  # the games that are left may be the short ones, and so the won ones
+        games_in_all, why = len(found.rows) + len(found.faults), next(iter(found.faults.values()))
+        raise UsageError(f"{len(found.faults)} of its {games_in_all} games ended in a fault, the first in: {why}")
     scores = {"games": len(found.rows), "play": "strings", **summarise(found.rows)}
     return scores | {"not_understood": found.not_understood} | games.facts_of_set(job.settings, game)

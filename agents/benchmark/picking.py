@@ -62,6 +62,8 @@ def _best_of_each_task(folder: Folder) -> dict[str, Record]:
                 f"In task {task!r}, {runs[0]['agent']!r} and {other['agent']!r} were validated on different games, "
                 f"so neither is the best: copy the run that you want from {folder.runs}."
             )
+        if len(runs) > 1 and runs[0]["validation"]["split"] == "test":
+            raise UsageError(f"Task {task!r} was validated on its test games, and no run may be chosen on those.")
         metric = validation_metric(runs)
         scores = [run["validation"][metric] for run in runs]
         best[task] = runs[scores.index(max(scores))]

@@ -6,6 +6,7 @@ from datetime import timedelta
 from typing import Any, NamedTuple
 
 from stable_baselines3.common.callbacks import BaseCallback
+from stable_baselines3.common.on_policy_algorithm import OnPolicyAlgorithm
 from tqdm import tqdm
 
 from tw_envs import UsageError
@@ -16,7 +17,7 @@ from ..runs import games, run_folder, training
 from ..runs.devices import one_thread
 from ..runs.settings import Settings, digest
 from .folder import Folder, trial_of
-from .jobs import Job, game_of
+from .jobs import MOST_OVERRUN, Job, game_of
 from .scoring import references_of, score_set
 from .suite import Suite
 
@@ -82,7 +83,7 @@ class _Trier:
     """Builds every trial. Agents that are alike but for their task or trial are timed once."""
 
     def __init__(self, suite: Suite, jobs: list[Job], device: str, folder: Folder | None) -> None:
-        self._device, self._folder = device, folder
+        self._device, self._folder, self._binds_the_budget = device, folder, bool(suite.version)
         self._to_come = {job.name for job in jobs}
         self._parents = {trial_of(start) for job in suite.jobs if (start := job.settings.start_from)}
         self._weights: dict[str, dict[str, Any]] = {}
@@ -91,6 +92,8 @@ class _Trier:
 
     def pace_of(self, job: Job) -> _Pace:
         settings, prepared = job.settings, self._build(job)
+        if self._binds_the_budget:
+            _check_overrun(prepared)
         alike = [job.agent, settings.algorithm, settings.preset, settings.wrappers, settings.auxiliary_losses]
         if (key := digest({settings.env: [alike, settings.validation_sets(), job.evaluations]})) not in self._scored:
             self._scored.add(key)
@@ -113,6 +116,16 @@ class _Trier:
         if trial_of(job.name) in self._parents:
             self._weights[trial_of(job.name)] = weights
         return prepared
+
+
+def _check_overrun(prepared: training.Training) -> None:
+    model, budget = prepared.model, prepared.settings.steps
+    rollout = model.n_steps * model.n_envs if isinstance(model, OnPolicyAlgorithm) else 1
+    if (overrun := -budget % rollout) > MOST_OVERRUN:
+        raise UsageError(
+            f"its rollouts of {rollout:,} steps would take it to {budget + overrun:,}, where every agent has "
+            f"{budget:,}. Make them shorter, as with --set options.n_steps=16."
+        )
 
 
 def _score_one_game(job: Job, prepared: training.Training) -> None:

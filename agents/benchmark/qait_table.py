@@ -72,7 +72,8 @@ def _comparable_runs(comparison: Comparison) -> dict[str, list[list[Record]]]:
     runs_of = defaultdict(list)
     for (_, agent), runs in grouped(comparison.runs).items():
         settings, game = runs[0]["settings"], game_arguments(runs[0]["settings"])
-        is_unaided = runs[0]["trained_here"] and settings["shaping"] is None and settings["start_from"] is None
+        is_aided = settings["shaping"] is not None or settings["start_from"] or settings["wrappers"]
+        is_unaided = runs[0]["trained_here"] and not is_aided
         if is_unaided and all(game.get(name) == defaults_of(QAIT)[name] for name in reward_arguments_of(QAIT)):
             runs_of[agent.casefold()].append(runs)
     return runs_of

@@ -21,6 +21,7 @@ from .comparison import Comparison
 from .curves import Curves
 from .families import Tasks
 from .figures import Figures
+from .jobs import MOST_OVERRUN
 from .results import write_scores
 from .tables import make_tables
 
@@ -68,7 +69,10 @@ def write_report(comparison: Comparison, out: Path) -> str:
 
 def _cautions(comparison: Comparison) -> list[str]:
     planned = len(comparison.runs) + comparison.unfinished
+    late = (run for run in comparison.runs if run["steps_done"] > run["settings"]["steps"] + MOST_OVERRUN)
+    overran = ", ".join(dict.fromkeys(f'"{run["agent"]}" on "{run["task"]}"' for run in late))
     cautions = {
+        f"These trained for over {MOST_OVERRUN:,} steps more than their budget: {overran}.": bool(overran),
         f"{comparison.unfinished} of {planned} runs are not finished, and are left out.": comparison.unfinished > 0,
         "These results hold no agent: only each task's floor and ceiling.": not comparison.runs,
         _ELSEWHERE: not all(run["trained_here"] for run in comparison.runs),

@@ -27,6 +27,7 @@ _SUITE_KEYS += _SETTINGS
 _TASK_KEYS = ["agents", "evaluations", "measure", "seeds", *_SETTINGS]
 _AGENT_KEYS = ["agent", "trials", "grid", "seeds", *_SETTINGS]
 _LEARNERS_OWN = ("options", "answerer", "auxiliary_losses")  # what a suite gives its learners may not fit another
+_FEW_ENVS = 8  # SB3's defaults suit few envs, and the presets have many
 _TRAIN_GAMES = 100  # the most that an evaluation on the training split plays, unless it says otherwise
 
 
@@ -141,7 +142,7 @@ def _for_learner(table: Table, learner: str, selection: Selection) -> Table:
     """The suite with this learner as its only agent."""
     name, agents, tasks = selection.name or learner, table["agents"], table["tasks"]
     if selection.like is None:
-        agent, dropped = {"algorithm": learner}, list(_LEARNERS_OWN)
+        table, agent, dropped = {"n_envs": _FEW_ENVS} | table, {"algorithm": learner}, list(_LEARNERS_OWN)
     else:
         like = one_of("--like", selection.like.strip(), agents)
         agent, dropped = ({} if "algorithm" in agents[like] else {"agent": like}) | agents[like], []
@@ -232,12 +233,14 @@ def _jobs_of(pairing: _Pairing, overrides: Table, checked_games: set[str]) -> It
             changes = merged(changes, _checked(nested(path, value), _SETTINGS))
         changes = merged(changes, overrides)
         settings = settings_for(changes.pop("env", None), pairing.preset_agent, **changes)
-        validated_on.append(games_of(settings.env, settings.validation_sets()["valid"]))
+        validated_on.append(games_of(settings.env, {"split": "valid", **settings.validation_sets()["valid"]}))
         if validated_on[-1] != validated_on[0]:
             raise UsageError(
                 "its trials would be validated on different games, and the easiest would be chosen: "
                 "name one set of games for all in `validation`, or make them agents of their own."
             )
+        if validated_on[0]["split"] == "test" and (trial or settings.keep == "best"):
+            raise UsageError("its trial or its weights would be chosen on the test games: leave out validation.split.")
         sets = {name: _evaluation(settings, table) for name, table in pairing.evaluations.items()}
         settings.digest()
         key = digest({settings.env: [settings.env_arguments, settings.validation_sets(), sets]})

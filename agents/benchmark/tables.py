@@ -11,10 +11,8 @@ from .cells import INFORMATION, Shown, Table, note_on, note_on_leaks, tasks_in_w
 from .comparison import Comparison, shown_name
 from .jobs import Record, game_of
 from .published import published_for, source_of
-from .results import METRICS, Groups, additions_of, grouped, method_of, validation_metric
+from .results import METRICS, Groups, additions_of, method_of, validation_metric
 from .sets import arguments_in_words, games_of
-
-__all__ = ["grouped", "make_tables"]
 
 
 def make_tables(comparison: Comparison) -> list[Table]:

@@ -8,6 +8,7 @@ import pytest
 from benchmarking import benchmark, in_this_process, invent, suite_of, tables_of
 from own_parts import snapshot
 
+from tw_agents.benchmark import report
 from tw_agents.benchmark.comparison import compare, frame_of
 from tw_agents.benchmark.folder import Folder, other_protocol
 from tw_agents.benchmark.scoring import references_of
@@ -35,6 +36,7 @@ MINE = """
 import numpy as np
 from gymnasium.spaces import Discrete
 from stable_baselines3 import A2C
+from tw_envs.llm import Fault
 
 calls = []
 
@@ -53,6 +55,12 @@ def player(**arguments):
 def idler(task, seed):
     calls.append((task, seed))
     return Idler() if task == "near" else None
+
+def flaky():
+    def play(histories):
+        calls.append(None)
+        return [Fault("The server is down.")] * (len(calls) == 1) + ["take coin"] * (len(histories) - (len(calls) == 1))
+    return play
 
 def unwrapped(histories): ...
 def nothing(): ...
@@ -111,6 +119,24 @@ def test_play_is_reused_only_if_the_user_says_that_the_agent_is_the_same(tmp_pat
     score("player", "--resume")
     assert [call["level"] for call in sys.modules["entrant"].calls] == [1, 2]
     assert len(compare(["scored"]).runs) == 2
+
+
+def test_a_task_is_not_scored_on_the_games_that_a_fault_left(tmp_path):
+    with pytest.raises(SystemExit, match="near: 1 of its 4 games ended in a fault, the first in: The server is down"):
+        score("flaky", "--task", "near")
+    assert not list(tmp_path.glob("scored/results/near-*"))
+    score("flaky", "--task", "near", "--resume")
+    assert [run["scores"]["test"]["games"] for run in compare(["scored"]).runs] == [4]
+
+
+def test_no_learner_gains_steps_by_long_rollouts(tmp_path, capsys):
+    with pytest.raises(SystemExit, match="2"):
+        benchmark(SUITE, tmp_path / "out", "--agent", "entrant:Learner", "--set", "options.n_steps=15000")
+    assert "would take it to 30,000, where every agent has 16" in capsys.readouterr().err
+    comparison = compare([str(invent(SUITE, tmp_path / "other"))])
+    assert report._cautions(comparison) == []
+    comparison.runs[0]["steps_done"] = 30_000
+    assert report._cautions(comparison)[0].endswith('their budget: "reinforce" on "near".')
 
 
 @pytest.mark.parametrize(

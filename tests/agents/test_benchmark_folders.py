@@ -19,6 +19,7 @@ from tw_agents.benchmark.suite import load_suite
 from tw_agents.cli import main
 from tw_agents.files import DATA
 from tw_agents.runs import run_folder
+from tw_envs import UsageError
 
 ROOT = Path(__file__).parents[2]
 SUITE = """
@@ -219,6 +220,13 @@ def test_a_result_without_one_of_its_keys_is_named(out, key, capsys):
         main(["report", str(out), "--out", str(out / "report")])
     assert re.search(f"{file.name} is damaged.*it lacks '{key}'", capsys.readouterr().err)
     assert not (out / "report").exists()
+
+
+def test_nobody_is_told_to_delete_a_newer_releases_result(out):
+    (file,) = out.glob("results/default-*")
+    file.write_text(json.dumps({"format": FORMAT + 1}))
+    with pytest.raises(UsageError, match=r"is from a newer release .*: upgrade tw-envs\.$"):
+        read_results(Folder(out))
 
 
 def test_links_in_a_received_folder_lead_no_writing_out_of_it(out, tmp_path, capsys):

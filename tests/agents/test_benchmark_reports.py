@@ -221,6 +221,9 @@ def test_pick_and_the_choice_of_a_trial_go_by_one_measure(tmp_path):
     other = invent(COIN + "[agents]\ndqn = {}\nppo.validation.level = 1", tmp_path / "other")
     with pytest.raises(UsageError, match="validated on different games"):
         picking._best_of_each_task(Folder(other))
+    peeking = invent(COIN + 'validation.split = "test"\n[agents.dqn]', tmp_path / "peeking")
+    with pytest.raises(UsageError, match="validated on its test games"):
+        picking._best_of_each_task(Folder(peeking))
 
 
 def test_unfinished_trials_are_compared_on_the_seeds_that_they_share(tmp_path):

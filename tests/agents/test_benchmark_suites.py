@@ -124,6 +124,12 @@ def test_a_suite_of_millions_of_runs_is_refused_by_its_count(tmp_path):
         load_suite(str(tmp_path / "suite.toml"))
 
 
+@pytest.mark.parametrize("choice", ['keep = "best"', "trials = [{}, { steps = 8 }]"])
+def test_nothing_is_chosen_on_the_test_games(choice, tmp_path):
+    with pytest.raises(UsageError, match="chosen on the test games"):
+        suite_of(SMALL.replace("games = 4", 'split = "test"').replace("agent =", f"{choice}\nagent ="), tmp_path)
+
+
 def test_an_evaluation_does_not_take_over_validations_split(tmp_path):
     (tmp_path / "suite.toml").write_text(SMALL.replace("games = 4", 'split = "valid"'))
     assert load_suite(str(tmp_path / "suite.toml")).jobs[0].evaluations["test"]["split"] == "test"
