@@ -4,6 +4,7 @@ from functools import cache
 from typing import Annotated, Literal
 
 from ..common.checks import Among, Between, Count, NonNegative, UsageError, checked, refusal
+from ..core.base_env import Action
 from ..core.choice_env import Sizes
 from ..core.tw_make_env import TwMakeEnv
 from ..core.world_env import CACHED_WORLDS, Backend, Split
@@ -12,6 +13,7 @@ from ..engines.tw_make.interpreter import Interpreter
 from ..text.vocabulary import Vocabulary
 from .generator import Skills
 from .pool import MOST_GAMES, Pool
+from .searching import next_action
 
 LEVELS = {
     1: Skills(recipe=1, take=1, go=1, open=True, cut=True),
@@ -55,6 +57,7 @@ class CookingEnv(TwMakeEnv):
     :param backend: "native", or "textworld" to compile each game and play it in the interpreter.
     :param bonus: The reward for entering a room for the first time in an episode.
     :param render_mode: "ansi", "human" or "rgb_array".
+    :param oracle: "knowing" walks straight to each thing. "searching" knows only what it has seen, as an agent does.
     """
 
     @checked
@@ -78,10 +81,11 @@ class CookingEnv(TwMakeEnv):
         backend: Backend = "native",
         bonus: NonNegative = 0.0,
         render_mode: str | None = None,
+        oracle: Literal["knowing", "searching"] = "knowing",
     ) -> None:
         self.skills = _skills(level, recipe=recipe, take=take, go=go, open=open, cook=cook, cut=cut, drop=drop)
         self.split, self.backend, self.bonus = split, backend, bonus
-        self._hides_looking = commands == "gata"
+        self._hides_looking, self._oracle_searches = commands == "gata", oracle == "searching"
         default = AMPLE.max_commands if self.skills.recipe == 5 else FEW_COMMANDS
         sizes = AMPLE._replace(max_commands=max_commands or default, text_length=text_length)
         super().__init__(_vocabulary(), sizes, games or DEFAULT_GAMES[split], max_steps, render_mode)
@@ -108,6 +112,15 @@ class CookingEnv(TwMakeEnv):
 
     def ample_sizes(self) -> Sizes:
         return AMPLE
+
+    def oracle_action(self) -> Action:
+        """The next action of the expert that `oracle` names."""
+        self.require_reset()
+        if not (self._oracle_searches and self.engine and self.playing):
+            return super().oracle_action()
+        wanted = next_action(self.engine.state, self._trail, "examine cookbook" in self._history)
+        command = next((each for each in self.commands if self.engine.actions.get(each) == wanted), "inventory")
+        return self.action_from(command)
 
     def choose_commands(self, admissible: list[str]) -> list[str]:
         if self._hides_looking:

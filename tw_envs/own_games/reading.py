@@ -14,6 +14,7 @@ from ..common.checks import UsageError
 from ..core.choice_env import Sizes
 from ..engines.pddl.loading import read_file
 from ..engines.pddl.survey import survey
+from ..engines.tw_make import source_file
 from ..engines.tw_make.game import Edition, Game, UnknownGame
 from ..engines.tw_make.loading import Json, digest_of, load_game, max_score_of, objective_of
 from ..engines.tw_make.story_file import GlulxStory, Story, ZStory
@@ -119,6 +120,8 @@ def _read_tw_make(path: Path) -> GameFile:
                 f"{beside} describes another game than {path} ({difference}): "
                 "put the two files that TextWorld wrote together side by side, or name the .json alone to play that."
             )
+        if native and isinstance(story, ZStory) and (edit := _edit_in_source(path.with_suffix(".ni"), data)):
+            native, why_not = None, f"has an Inform source and a .json that disagree on {edit!r}"
         sizes = sizes_for(data, native)
         for name, size, largest in zip(Sizes._fields, sizes, LARGEST, strict=True):
             if size > largest and (native or name != "max_commands"):
@@ -146,6 +149,12 @@ def _native(data: Json, edition: Edition | None) -> tuple[Game | None, str | Non
         return load_game(data, edition), None
     except UnknownGame as reason:
         return None, str(reason)
+
+
+def _edit_in_source(source: Path, data: Json) -> str | None:
+    if not source.is_file():
+        return None
+    return source_file.difference("\n".join(_content(source).decode(errors="replace").splitlines()), data)
 
 
 def _json_of(path: Path) -> Path:
