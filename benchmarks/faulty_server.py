@@ -40,4 +40,6 @@ with tempfile.TemporaryDirectory() as folder, talking["serving"](faulty) as (url
     rows = [json.loads(line) for line in file.read_text().splitlines()]
 turns = sum(row["steps"] for row in rows)
 print(f"Faults: {dict(made)}")
-print(f"{len(rows)} games took {turns} turns and {len(requests)} requests: {1 - turns / len(requests):.1%} were repeats.")
+print(
+    f"{len(rows)} games took {turns} turns and {len(requests)} requests: {1 - turns / len(requests):.1%} were repeats."
+)

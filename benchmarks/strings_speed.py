@@ -40,4 +40,6 @@ def rate(play):
 cases = _textworld(), through_strings()
 rounds = [[rate(next(case)) for case in cases] for _ in range(7)]
 theirs, ours = map(statistics.median, zip(*rounds, strict=True))
-print(f"TextWorld: {theirs:,.0f} steps per CPU second. Strings: {ours:,.0f}, which is {ours / theirs:.0f} times as many.")
+print(
+    f"TextWorld: {theirs:,.0f} steps per CPU second. Strings: {ours:,.0f}, which is {ours / theirs:.0f} times as many."
+)

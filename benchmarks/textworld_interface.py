@@ -1,6 +1,6 @@
 """Holds `tw_envs.textworld_gym` to TextWorld's own env in every field at every step, and times the two.
 
-Usage: python textworld_interface.py [FILES...]. Without files it makes 20 games of different kinds, which takes a minute.
+Usage: python textworld_interface.py [FILES...]. Without files it makes 20 games of different kinds.
 """
 
 import random
@@ -72,12 +72,13 @@ def episode(file: str, seed: int, wild_share: float) -> list[str]:
     request = EnvInfos(admissible_commands=True, command_templates=True, entities=True, extras=["walkthrough"])
     env = tw_envs.textworld_gym(file, request)
     infos, done = env.reset()[1], False
+    entities = infos["entities"][:-4]
     plan = list(infos["extra.walkthrough"] or []) if seed % 2 else []
     while not done:
         if dice.random() < wild_share:
             command = re.sub(
-                "{.*?}", lambda _: dice.choice(infos["entities"][:-4]), dice.choice(infos["command_templates"])
-            )  # noqa: B023
+                "{.*?}", lambda _: dice.choice(entities), dice.choice(infos["command_templates"])
+            )
             command = dice.choice(ODD_COMMANDS) if dice.random() < 0.1 else command
         else:
             command = plan.pop(0) if plan and dice.random() < 0.8 else dice.choice(infos["admissible_commands"])
@@ -94,7 +95,8 @@ def differences(file: str, request: dict[str, Any], commands: list[str]) -> Iter
         for field in theirs:
             same = set(theirs[field]) == set(ours[field]) if field == "facts" else theirs[field] == ours[field]
             if not same:
-                yield f"{file}, step {step}, {command!r}, {field}:\n  TextWorld: {theirs[field]!r}\n  ours: {ours[field]!r}"
+                where = f"{file}, step {step}, {command!r}, {field}"
+                yield f"{where}:\n  TextWorld: {theirs[field]!r}\n  ours: {ours[field]!r}"
                 return
 
 

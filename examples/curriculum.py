@@ -16,7 +16,9 @@ game = {"mode": "medium", "games": 500, "bonus_on_win": True}
 start = None
 for level in (2, 4, 8):
     out = folder / f"level-{level}"
-    model = tw_agents.train(GAME, agent="ppo", level=level, **game, steps=steps, validations=1, start_from=start, out=out)
+    model = tw_agents.train(
+        GAME, agent="ppo", level=level, **game, steps=steps, validations=1, start_from=start, out=out
+    )
     start = out
 
 rows = tw_envs.evaluate(model, GAME, mode="medium", level=10)

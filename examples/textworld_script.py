@@ -13,8 +13,8 @@ from textworld import EnvInfos
 
 import tw_envs
 
-files = sorted(glob(f"{sys.argv[1]}/*.z8") or glob(f"{sys.argv[1]}/*/*/game.tw-pddl")
-rounds = int(sys.argv[2]) if len(sys.argv) > 2 else 100)
+files = sorted(glob(f"{sys.argv[1]}/*.z8") or glob(f"{sys.argv[1]}/*/*/game.tw-pddl"))
+rounds = int(sys.argv[2]) if len(sys.argv) > 2 else 100
 request = EnvInfos(facts=True, admissible_commands=True, won=True)
 
 # env = textworld.gym.make(textworld.gym.register_games(files, request, batch_size=8, max_episode_steps=50))

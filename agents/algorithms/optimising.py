@@ -37,11 +37,11 @@ def optimizer_step(optimizer: th.optim.Optimizer, loss: th.Tensor, max_grad_norm
     loss.backward()
     parameters = [parameter for group in optimizer.param_groups for parameter in group["params"]]
     gradients = [parameter.grad for parameter in parameters if parameter.grad is not None]
-    norm = th.nn.utils.get_total_norm(gradients, foreach=True)
+    norm = th.nn.utils.get_total_norm(gradients)
     if is_exact(norm):  # before it spoils the weights. Another device is not waited for, and its next action tells.
         require_finite(float(norm), "gradient")
     if not is_exact(norm) or norm > max_grad_norm:
-        th.nn.utils.clip_grads_with_norm_(parameters, max_grad_norm, norm, foreach=True)
+        th.nn.utils.clip_grads_with_norm_(parameters, max_grad_norm, norm)
     optimizer.step()
 
 

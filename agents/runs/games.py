@@ -31,7 +31,10 @@ def check_games(settings: Settings) -> None:
     for arguments in settings.validation_sets().values():
         for name in SCORING_OPTIONS & arguments.keys() - {"wrappers"}:
             raise UsageError(f"{name} is no argument of the game, and validation takes only those and wrappers.")
-        check_stored_set(settings.env, {"split": "valid", **arguments})
+        try:
+            check_stored_set(settings.env, {"split": "valid", **arguments})
+        except UsageError as error:
+            raise UsageError(f"In the setting `validation`, {error}") from error
 
 
 def check_stored_set(env_id: str, arguments: Table) -> None:

@@ -249,8 +249,8 @@ def divergence_named() -> Iterator[None]:
     """A stock policy whose output is NaN fails in torch's check of a distribution, which does not say why."""
     try:
         yield
-    except ValueError as error:
-        if not str(error).startswith(("Expected parameter logits", "Expected parameter probs")):
+    except (ValueError, RuntimeError) as error:
+        if not str(error).startswith(("Expected parameter logits", "Expected parameter probs", "probability tensor")):
             raise
         raise UsageError("Training diverged: lower the learning rate or the rewards.") from error
 

@@ -143,7 +143,7 @@ def test_the_loss_changes_the_encoders_gradient_under_stock_ppo_but_not_at_weigh
 @pytest.mark.parametrize("source", ["rollouts", "demonstrations"])
 def test_the_loss_is_logged_by_every_policy_learner_on_every_game(env_id, source, monkeypatch, tmp_path):
     monkeypatch.setattr("tw_agents.losses.feature_expectations._DEMONSTRATED_EPISODES", 5)
-    envs, rollouts = tw_agents.make_vec_env(env_id, 2, max_steps=5), {"n_steps": 8, "batch_size": 16, "n_epochs": 1}
+    envs, rollouts = tw_agents.make_vec_env(env_id, 2, max_steps=10), {"n_steps": 8, "batch_size": 16, "n_epochs": 1}
     remembering = tw_agents.feature_expectations(source, policy_kwargs={"memory": 8, "trail": True})
     for model in (
         PPO(tw_agents.WordPolicy, envs, **rollouts, **tw_agents.feature_expectations(source)),

@@ -54,7 +54,7 @@ def test_a_q_learner_that_was_stopped_does_not_join_two_episodes():
     model = build("WordDQN").learn(100, callback=StopAt(3))  # on the step that ends both episodes
     model.learn(12, reset_num_timesteps=False)
     drawn, weights = model.replay.draw(200, 0)
-    assert model.replay.transitions(drawn, weights, 1.0, 1, 8, False).now["grid"].shape[1] == 3
+    assert model.replay.transitions(drawn, weights, 1.0, 1, 8, False).now["grid"].shape[1] == 3 + 1  # and where it was cut
 
 
 def test_the_target_network_starts_from_the_weights_that_the_policy_was_given():

@@ -18,6 +18,7 @@ from tw_agents.qait.answerer import answer_loss
 from tw_agents.rollouts.collector import decide
 from tw_agents.rollouts.transfer import upload
 
+FIT = tw_agents.SarsaEstimator.fit
 MEMORY = {"memory": 8, "trail": True}
 QANET = {"encoder": "qanet", "features_extractor_kwargs": {"features_dim": 8, "word_dim": 4, "blocks": 1}}
 TINY = {"width": 8, "vector_dim": 4}
@@ -59,6 +60,18 @@ def traced(function):
     return th.compile(function, fullgraph=True, backend="eager", dynamic=False)
 
 
+def fit_the_estimator_briefly(patch):
+    patch.setattr(tw_agents.SarsaEstimator, "fit", lambda self, episodes: FIT(self, episodes, 1))
+
+
+@th.no_grad()
+def plain_descent(optimizer):
+    """Adam would blow up the rounding in a gradient that is all but zero."""
+    for weight in optimizer.param_groups[0]["params"]:
+        if weight.grad is not None:
+            weight -= 0.01 * weight.grad
+
+
 def cloned(tree):
     return tree_map_only(th.Tensor, th.clone, tree)
 
@@ -73,11 +86,7 @@ def case(request):
     batches, measure = [], tw_agents.RecurrentLearner.measure
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr("tw_agents.algorithms.base.Learner.measure", lambda *a: batches.append(a[1]) or measure(*a))
-        patch.setattr(
-            tw_agents.SarsaEstimator,
-            "fit",
-            lambda self, episodes, fit=tw_agents.SarsaEstimator.fit: fit(self, episodes, 1),
-        )
+        fit_the_estimator_briefly(patch)
         model = trained(request.param)
     policy, observations, batch = model.policy.eval(), model.env.reset(), batches[-1]
     names = [name for memory in policy.memories for name in memory.layout]
@@ -100,7 +109,10 @@ def test_acting_is_one_graph_that_gives_the_eager_results(case):
 def test_the_loss_is_one_graph_that_gives_the_eager_gradients(case):
     model, batch, _ = case
     weights, loss = [each for each in model.policy.parameters() if each.requires_grad], type(model).loss
-    results = [each(model, batch) for each in (loss, traced(loss))]
+    results = []
+    for each in (loss, traced(loss)):
+        th.manual_seed(0)  # for noisy layers
+        results.append(each(model, batch))
     gradients = [th.autograd.grad(each["loss"], weights, materialize_grads=True) for each in results]
     th.testing.assert_close(*zip(results, gradients, strict=True), atol=1e-4, rtol=1e-3)
 
@@ -124,19 +136,9 @@ def test_acting_and_learning_need_no_value_from_the_device(case):
 
 @pytest.mark.parametrize("name", ["REINFORCE, journal", "PPO, memories", "DRQN, LSTM", "Rainbow, choices", "retrieval"])
 def test_batches_that_are_padded_for_a_compiler_teach_the_same(name, monkeypatch):
-    monkeypatch.setattr(
-        tw_agents.SarsaEstimator, "fit", lambda self, episodes, fit=tw_agents.SarsaEstimator.fit: fit(self, episodes, 1)
-    )
+    fit_the_estimator_briefly(monkeypatch)
     monkeypatch.setattr("tw_agents.algorithms.base.with_cuda_graphs", lambda function: function)
-    monkeypatch.setattr(
-        th.optim.Adam,
-        "step",
-        th.no_grad()(
-            lambda self: [
-                each.sub_(0.01 * each.grad) for each in self.param_groups[0]["params"] if each.grad is not None
-            ]
-        ),
-    )
+    monkeypatch.setattr(th.optim.Adam, "step", plain_descent)
     weights = [trained(name, compile=each).policy.parameters_to_vector() for each in (False, True)]
     np.testing.assert_allclose(*weights, atol=1e-5)
 

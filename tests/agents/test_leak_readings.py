@@ -46,6 +46,6 @@ def test_evaluate_prints_the_reading_of_the_variant_that_is_played(variant, caps
 
 def test_a_report_has_the_reading_beside_the_scores():
     folder = Folder(DATA / "results/sealed")
-    rows = [row for table in make_tables(folder, read_results(folder)) for row in table.rows]
+    rows = [row for table in make_tables(read_results(folder)) for row in table.rows]
     floor = leak_floor(QAIT, {"question": "attribute", "map": "fixed", "variant": "sealed"})
     assert ["qait-attribute-fixed-sealed", "(leak meter)", "", f"{floor:.3f}"] in rows

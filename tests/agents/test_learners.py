@@ -76,7 +76,7 @@ def test_drrn_learns_to_pick_the_winning_command(learning_seed):
     game, options = {"quest": 5, "candidates": "sampled"}, {"learning_starts": 100, "train_freq": 1, "batch_size": 16}
     options["policy_kwargs"] = {"features_extractor_kwargs": {"features_dim": 8}}
     changes = {"env_arguments": game | {"max_steps": 3}, "options": options | {"learning_rate": 3e-3}, "n_envs": 10}
-    model = build(settings_for(CHOICE, "drrn", seed=learning_seed, **changes)).model
+    model = build(settings_for(CHOICE, "drrn", seed=learning_seed, validation={"games": 1}, **changes)).model
     assert success(model.learn(1000), CHOICE, max_steps=1, **game) > 0.9
 
 

@@ -233,7 +233,9 @@ def test_the_command_is_found_in_a_reply_and_thoughts_are_never_played(form):
     assert env.step(form.format(command)) == plain.step(command)
 
 
-@pytest.mark.parametrize("reply", ["<think>\nAction: take coin", "Thought: take coin", "Thought:\ntake coin", "take coin</think>"])
+@pytest.mark.parametrize(
+    "reply", ["<think>\nAction: take coin", "Thought: take coin", "Thought:\ntake coin", "take coin</think>"]
+)
 def test_a_reply_that_is_all_thought_plays_nothing(reply):
     _, _, terminated, _, info = started(COIN, level=1).step(reply)
     assert (terminated, info["understood"]) == (False, False)
