@@ -75,11 +75,11 @@ def test_a_split_module_and_a_package_that_is_gone_can_be_aliased(monkeypatch):
 
 
 def test_no_general_module_names_a_game():
-    """The registry's table lists the games, and `speed` times particular ones."""
+    """The registry's table lists the games, `speed` times particular ones, and `interop` opens TextWorld's files."""
     games = {"coin", "qait", "quests", "own_games", "cooking", "alfworld"}
     for file in (ROOT / "tw_envs").rglob("*.py"):
         path = file.relative_to(ROOT / "tw_envs")
-        if path.parts[0] not in games and path.as_posix() not in ("__init__.py", "registry.py", "diagnostics/speed.py"):
+        if not path.as_posix().startswith((*games, "interop/", "__init__.py", "registry.py", "diagnostics/speed.py")):
             assert not re.findall(rf"TW/\w+|from \.+(?:{'|'.join(games)})\b", file.read_text("utf-8")), path
 
 

@@ -9,7 +9,7 @@ from typing import Any
 import tw_envs
 from tw_envs.common.checks import one_of
 
-from .settings import Settings, Table, components, merged
+from .settings import Settings, Table, components, merged, plain
 
 _ANY_GAME = "any"
 _CAN_BE_OFF = ("episodes", "shaping", "answerer", "start_from")
@@ -42,7 +42,7 @@ def settings_for(env_id: str, agent: str | None = None, preset: str = "fast", **
     else:
         agent = next(iter(agents)) if agent is None else one_of("agent", str(agent).strip().lower(), agents)
         base = merged(shared, _with_parents(agents, agent))
-    settings = merged(base, changes)
+    settings = merged(base, plain(changes))
     # TOML has no null, so `false` switches off what a preset has.
     settings |= {key: None for key in _CAN_BE_OFF if settings.get(key) is False}
     # A preset's agent cannot play without its wrappers, so the user's go inside them.

@@ -226,7 +226,7 @@ def test_an_agents_sizes_are_passed_on_unless_others_are_given():
     agent = SimpleNamespace(observation_space=cooking.observation_space, action_space=cooking.action_space)
     sizes = {"text_length": 640, "goal_length": 99, "command_length": 7, "max_commands": 127}
     assert tw_envs.arguments_for(agent, GAME, {"goal_length": 99}) == sizes | {"vocabulary": cooking.vocabulary}
-    assert tw_envs.arguments_for(agent, COOKING, {}) == {}
+    assert tw_envs.arguments_for(agent, COOKING, {}) == {"text_length": 640, "max_commands": 127}
 
 
 def test_the_leak_meter_stands_beside_the_scores_of_a_game_that_leaks():

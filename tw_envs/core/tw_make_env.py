@@ -251,7 +251,7 @@ class TwMakeEnv(ChoiceEnv):
         ample = max(needed, getattr(self.ample_sizes(), name))
         what = "commands on offer" if name == "max_commands" else f"tokens in a {name.removesuffix('_length')}"
         return UsageError(
-            f"{self.title(self.game)} has {needed} {what}, which {name}={size} cannot hold: give {name}={ample}, "
+            f"{name}={size} is too small, as {self.title(self.game)} has {needed} {what}: give {name}={ample}, "
             "and train an agent with that size."
         )
 

@@ -38,9 +38,9 @@ def textworld_gym(
 
     if not isinstance(request_infos, EnvInfos | None):
         raise refusal("request_infos", request_infos, "give a textworld.EnvInfos, as in EnvInfos(facts=True)")
-    auto_reset, max_episode_steps, wrappers = _checked_options(auto_reset, max_episode_steps, wrappers)
+    own = [each for each in wrappers if not _is_built_in(each)] if isinstance(wrappers, list | tuple) else wrappers
+    auto_reset, max_episode_steps, own = _checked_options(auto_reset, max_episode_steps, own)
     size = 1 if batch_size is None else checked_size(batch_size)
-    own = [wrapper for wrapper in wrappers if not _is_built_in(wrapper)]
     make = SingleEnv if batch_size is None else BatchEnv
     return make(files, request_infos or EnvInfos(), size, auto_reset, max_episode_steps, own)
 

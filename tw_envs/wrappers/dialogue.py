@@ -92,7 +92,7 @@ class Dialogue:
 
     def _literally(self, command: str, lower: str) -> Reading | None:
         offered = self.whole_commands()
-        same = [command] if command in offered else [each for each in offered if bare(each).lower() == lower]
+        same = [command] if command in offered else [each for each in offered if lower in _spellings(each)]
         return self._offered(same[0]) if same else None
 
     def _is_own_verb(self, verb: str) -> bool:
@@ -242,6 +242,11 @@ class QuestionDialogue(WordDialogue):
         reading, named = super()._interpret(words), " ".join(word for word in words if word not in ARTICLES)
         is_bare_answer = not reading.understood and named in self.game.words_on_offer()["answer"]
         return self._answer(named) if is_bare_answer else reading
+
+
+def _spellings(command: str) -> tuple[str, str]:
+    lower = bare(command).lower()
+    return lower, lower.replace(":", "")  # a colon goes when "Answer: yes" is read as a label
 
 
 def _titled(room: str) -> str:

@@ -48,24 +48,34 @@ class MatchingExtractor(Encoder):
     :param observation_space: That of a game of choices.
     :param embedding_dim: The size of a word's vector.
     :param candidate_dim: Features for each candidate.
+    :param numbered: For games that number their things. "apple 2" is then looked up as "apple", and only a journal
+        tells it from "apple 1". The goal's words are read as a bag too, since they may name what is not yet in sight.
     """
 
     is_preposition: th.Tensor
+    is_number: th.Tensor
     hash_weights: th.Tensor
 
     @checked
-    def __init__(self, observation_space: spaces.Space, embedding_dim: Width = 16, candidate_dim: Width = 48) -> None:
-        super().__init__(observation_space, 2 * candidate_dim + 3 * embedding_dim)
+    def __init__(
+        self,
+        observation_space: spaces.Space,
+        embedding_dim: Width = 16,
+        candidate_dim: Width = 48,
+        numbered: bool = False,
+    ) -> None:
+        super().__init__(observation_space, 2 * candidate_dim + (3 + numbered) * embedding_dim)
         vocabulary = vocabulary_of(observation_space)
         assert isinstance(observation_space, spaces.Dict)
         if "candidates" not in observation_space.spaces:
             raise UsageError("The matching encoder reads `candidates`, which this game has not: use encoder='compact'.")
-        self.candidate_dim = candidate_dim
+        self.candidate_dim, self.numbered = candidate_dim, numbered
         slots, tokens = ((observation_space[key].shape or ())[0] for key in ("action_mask", "candidates"))
         self._length = tokens // slots
         self.register_buffer("hash_weights", hash_weights(self._length), persistent=False)
         is_preposition = th.tensor([word in _PREPOSITIONS for word in vocabulary.words])
         self.register_buffer("is_preposition", is_preposition, persistent=False)
+        self.register_buffer("is_number", th.tensor([word.isdecimal() for word in vocabulary.words]), persistent=False)
 
         # Small, so that a word that training never showed says next to nothing.
         self.embedding = nn.Parameter(0.03 * th.randn(len(vocabulary), embedding_dim))
@@ -78,6 +88,8 @@ class MatchingExtractor(Encoder):
     def read(self, inputs: Steps) -> Reading:
         text = token_ids(inputs["text"])
         offered, rows, commands = offered_commands(inputs)
+        if self.numbered:
+            text, commands = (each * ~self.is_number.take(each) for each in (text, commands))
         things, thing_of = self._things(rows, commands)
         vectors = 4 * self.embedding  # so that they move as fast as the layers' weights do
         contexts = self._contexts(inputs, text, things)
@@ -104,8 +116,11 @@ class MatchingExtractor(Encoder):
         command = command * ((command == Vocabulary.separator_id).cumsum(1) == 0)
         way_in = inputs["way_in"][:, 0].long() if "way_in" in inputs else th.zeros_like(text[:, 0])
         words = vectors.index_select(0, th.stack([command[:, 0], _last_words(command), way_in], 1).flatten())
-        summary = th.cat([best, total / 16, words.view(len(text), -1)], 1)
-        return Reading(summary, Candidates(offered, rows, features))
+        summary = [best, total / 16, words.view(len(text), -1)]
+        if self.numbered:
+            goal = token_ids(inputs["goal"])
+            summary.append((F.embedding(goal, vectors) * (goal != 0).unsqueeze(2)).sum(1))
+        return Reading(th.cat(summary, 1), Candidates(offered, rows, features))
 
     def _things(self, rows: th.Tensor, commands: th.Tensor) -> tuple[_Things, th.Tensor]:
         """The distinct things, and (2, commands): which two of them each command names."""

@@ -11,7 +11,7 @@ from .loading import Json
 _CONSTANTS = frozenset({"P", "I", "RECIPE"})
 _PREDICATE = re.compile(r'^\s*(\w+)\(([^)]*)\)\s*::\s*"(.*?)"', re.MULTILINE)
 _QUOTED = re.compile(r'"[^"]*"')
-_STATEMENT = re.compile(r'^(?!.*(?:"| are |RECIPE))((?:The|\w+ of) .*\b\w+_\d+\b.*)\.$', re.MULTILINE)
+_STATEMENT = re.compile(r'^(?!When |.*(?:"| are |RECIPE))((?:The|\w+ of) .*\b\w+_\d+\b.*)\.$', re.MULTILINE)
 _EVENT = re.compile(r"else if (.*):\s+(?:end the story; \[Lost\]|increase the score by (-?\d+); \[Quest completed\])")
 
 
