@@ -116,7 +116,7 @@ def with_all_in_hand(sizes_bind=True, **arguments):
 def test_five_ingredients_offer_every_command_and_a_smaller_size_is_an_error():
     env = with_all_in_hand(recipe=5, take=5, game=1)
     assert env.commands == env.turn.commands
-    with pytest.raises(tw_envs.UsageError, match="max_commands=100 cannot hold: give max_commands=511"):
+    with pytest.raises(tw_envs.UsageError, match="max_commands=100 is too small.*: give max_commands=511"):
         with_all_in_hand(recipe=5, take=5, game=1, max_commands=100)
 
 

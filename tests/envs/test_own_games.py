@@ -62,7 +62,7 @@ def test_a_saved_vocabulary_serves_held_out_games(own_games, tmp_path):
 def test_a_named_size_that_is_too_small_is_an_error_but_binds_no_player_of_strings(name):
     env, free = make(GAME, files=game_file("kitchen"), **{name: 2}), make(GAME, files=game_file("kitchen"))
     ample = getattr(free.ample_sizes(), name)
-    with pytest.raises(tw_envs.UsageError, match=rf"kitchen\.z8 has .*{name}=2 cannot hold: give {name}={ample}"):
+    with pytest.raises(tw_envs.UsageError, match=rf"{name}=2 is too small.*kitchen\.z8 .*: give {name}={ample}"):
         env.reset()
     env.sizes_bind = False
     assert env.reset()[0] in env.observation_space

@@ -60,6 +60,8 @@ class CookingEnv(TwMakeEnv):
     :param oracle: "knowing" walks straight to each thing. "searching" knows only what it has seen, as an agent does.
     """
 
+    teaching_arguments = ("oracle",)
+
     @checked
     def __init__(
         self,
