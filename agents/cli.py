@@ -78,6 +78,7 @@ def evaluate(options: argparse.Namespace) -> None:
         seed=options.seed,
         deterministic=deterministic,
         progress_bar=True,
+        transcripts=options.transcripts,
         **free_play(settings.env, arguments),
     )
     print(f"{settings.env} " + " ".join(f"{name}={value}" for name, value in named.items()))
@@ -224,6 +225,7 @@ def main(argv: Sequence[str] | None = None) -> None:
 
     scoring = commands.add_parser("evaluate", help="score a run, by default on its game's test split")
     scoring.add_argument("--csv", type=Path, help="also write a row for each game")
+    scoring.add_argument("--transcripts", type=Path, help="also write all that it read and did, as JSON Lines")
     scoring.set_defaults(run=evaluate)
     watching = commands.add_parser("watch", help="show a run playing one game")
     watching.add_argument("--game", type=int, default=0, help="the game's index in the split")

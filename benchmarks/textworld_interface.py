@@ -76,9 +76,7 @@ def episode(file: str, seed: int, wild_share: float) -> list[str]:
     plan = list(infos["extra.walkthrough"] or []) if seed % 2 else []
     while not done:
         if dice.random() < wild_share:
-            command = re.sub(
-                "{.*?}", lambda _: dice.choice(entities), dice.choice(infos["command_templates"])
-            )
+            command = re.sub("{.*?}", lambda _: dice.choice(entities), dice.choice(infos["command_templates"]))
             command = dice.choice(ODD_COMMANDS) if dice.random() < 0.1 else command
         else:
             command = plan.pop(0) if plan and dice.random() < 0.8 else dice.choice(infos["admissible_commands"])

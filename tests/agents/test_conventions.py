@@ -54,7 +54,8 @@ def test_a_q_learner_that_was_stopped_does_not_join_two_episodes():
     model = build("WordDQN").learn(100, callback=StopAt(3))  # on the step that ends both episodes
     model.learn(12, reset_num_timesteps=False)
     drawn, weights = model.replay.draw(200, 0)
-    assert model.replay.transitions(drawn, weights, 1.0, 1, 8, False).now["grid"].shape[1] == 3 + 1  # and where it was cut
+    longest = model.replay.transitions(drawn, weights, 1.0, 1, 8, False).now["grid"].shape[1]
+    assert longest == 3 + 1  # an episode, and the state in which it was cut off
 
 
 def test_the_target_network_starts_from_the_weights_that_the_policy_was_given():

@@ -116,7 +116,7 @@ def with_all_in_hand(sizes_bind=True, **arguments):
 def test_five_ingredients_offer_every_command_and_a_smaller_size_is_an_error():
     env = with_all_in_hand(recipe=5, take=5, game=1)
     assert env.commands == env.turn.commands
-    with pytest.raises(tw_envs.UsageError, match="max_commands=100 is too small.*: give max_commands=511"):
+    with pytest.raises(tw_envs.UsageError, match=r"max_commands=100 is too small.*: give max_commands=511"):
         with_all_in_hand(recipe=5, take=5, game=1, max_commands=100)
 
 
@@ -170,3 +170,14 @@ def test_a_cached_file_that_holds_no_game_or_another_is_made_anew(tmp_path, monk
         games[0]._file(0).write_bytes(gzip.compress(json.dumps(content).encode()))
         assert games[0].json(0)["world"] == right["world"]
         assert games[0].json(0)["metadata"]["uuid"] == right["metadata"]["uuid"]
+
+
+@pytest.mark.parametrize("level", [4, 6])
+def test_the_searching_oracle_wins_and_is_dropped_when_an_agent_plays(level):
+    env = make(COOKING, level=level, games=2, max_steps=200, oracle="searching").unwrapped
+    for game in range(2):
+        env.reset(options={"game": game})
+        while env.playing:
+            info = env.step(env.oracle_action())[4]
+        assert info["is_success"]
+    assert tw_envs.game_info(COOKING).teaching_arguments == ("oracle",)

@@ -90,7 +90,7 @@ def test_what_was_registered_holds_everywhere(register, entry_point):
     assert tw_envs.references(env_id, games=3, level=2)["ceiling"] == 1
     assert tw_envs.make_batch(env_id, 1, split="test").envs[0].split == "test"
     for env in (gym.make(env_id), tw_envs.env_maker(env_id)()):
-        with pytest.raises(UsageError, match="oracle lost all 2 games"):
+        with pytest.raises(tw_envs.UsageError, match="oracle lost all 2 games"):
             tw_envs.Demonstrations.record(env, 2)
 
 

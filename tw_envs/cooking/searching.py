@@ -62,6 +62,8 @@ class _Searcher:
         knife = next(thing for thing, traits in state.traits.items() if "sharp" in traits)
         needed = [recipe.meal] if is_prepared else [knife] * bool(cuts) + [food for food, *_ in left]
         missing = [thing for thing in needed if thing not in state.held]
+        if len(needed) > self.game.capacity:  # the rest must wait until the knife can be put down
+            missing = [thing for thing in missing if thing == knife or thing in cuts]
         in_hand = [thing for thing in needed if thing in state.held]
 
         if knife in state.held:

@@ -1,16 +1,18 @@
 """Scores any agent that has SB3's `predict` on each game of a split."""
 
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 from tqdm import tqdm
 
-from ..common.checks import check_value
+from ..common.checks import FilePath, check_value
 from ..core.base_env import Info, game_in
 from ..core.spaces import ChoiceSpace, TextSpace, vocabulary_of
-from ..registry import Wrappers, game_info
+from ..registry import Wrappers, bare_id, game_info
 from ..wrappers.actions import outer_action
+from .recording import Recorder
 from .tour import Agent, Pool, Tour
 
 
@@ -23,6 +25,7 @@ def evaluate(
     seed: int = 0,
     deterministic: bool | None = None,
     progress_bar: bool = False,
+    transcripts: FilePath | None = None,
     wrappers: Wrappers | None = (),
     **arguments: object,
 ) -> list[Info]:
@@ -36,6 +39,7 @@ def evaluate(
     :param deterministic: Whether to play greedily. None reads `agent.deterministic`. Without that, an agent that
         explores by an `exploration_rate`, as stock DQN does, is greedy, and any other samples.
     :param progress_bar: Whether to show one.
+    :param transcripts: A new JSON Lines file, which gets each game's row with all that the agent read and did.
     :param wrappers: Gymnasium wrappers, or any functions from an env to an env, the innermost first.
     :param arguments: The game's arguments. `games` sets how many are played, up to a million.
     :return: A row for each game, in order: `game`, `is_success`, `steps`, `return`, `deterministic`, and the rest of
@@ -43,15 +47,23 @@ def evaluate(
     """
     greedy = plays_greedily(agent, deterministic)
     pool, rows = Pool(id, split, wrappers, arguments_for(agent, id, arguments)), []
+    recorder = None
+    if (path := check_value("transcripts", transcripts, FilePath | None)) is not None:
+        run = {"player": type(agent).__name__, "id": bare_id(id), "split": pool.split, "seed": seed}
+        recorder = Recorder(Path(path).expanduser(), run, arguments)
     with (
         Tour(agent, pool, n_envs, seed) as tour,
         tqdm(total=len(pool.games), leave=False, disable=not progress_bar) as bar,
     ):
         while tour.start_games():
-            for row in tour.step(tour.ask(greedy)):
+            actions = tour.ask(greedy)
+            for row in recorder.step(tour, actions) if recorder else tour.step(actions):
                 rows.append({"game": None, **row, "deterministic": greedy})
                 bar.update()
-    return sorted(rows, key=lambda row: row["game"])
+    rows.sort(key=lambda row: row["game"])
+    if recorder:
+        recorder.write(rows)
+    return rows
 
 
 def imitation_scores(

@@ -29,7 +29,7 @@ _FILE_KEYS = ("format", "run", "game_digest")
 
 def as_stored(record: Info) -> Info:
     """What a record is once it has been written and read."""
-    return _parsed(_line(record)) or {}
+    return _parsed(as_line(record)) or {}
 
 
 class TranscriptFile(ExitStack):
@@ -65,7 +65,7 @@ class TranscriptFile(ExitStack):
 
     def add(self, record: Info) -> None:
         about = {"format": FORMAT, "run": self._run, "game_digest": self._digests[record["game"]]}
-        self._file.write(_line(about | record))
+        self._file.write(as_line(about | record))
         self._file.flush()
         os.fsync(self._file.fileno())
 
@@ -111,6 +111,8 @@ class TranscriptFile(ExitStack):
         for (number, _), row in zip(lines[len(lines) - len(rows) :], rows, strict=True):
             if row.get("format", FORMAT) != FORMAT:
                 raise UsageError(f"{self._path} has format {row['format']!r}: open it with a newer tw-envs.")
+            if "deterministic" in row:
+                raise UsageError(f"{self._path} holds the games of a model, from evaluate: name another file.")
             if not _is_whole(row):
                 raise UsageError(f"Line {number} of {self._path} is damaged: delete it to play that game again.")
         for run in {json.dumps(row["run"]): row["run"] for row in rows}.values():
@@ -166,10 +168,10 @@ class TranscriptFile(ExitStack):
                 row["game"] = None  # its file has left the pool, and another has its number
         if strays:
             aside = self._path.with_suffix(".set-aside.jsonl")
-            write_atomically(aside, (aside.read_bytes() if aside.exists() else b"") + b"".join(map(_line, strays)))
+            write_atomically(aside, (aside.read_bytes() if aside.exists() else b"") + b"".join(map(as_line, strays)))
             problem = f"{len(strays)} games of {self._path} do not replay to their scores, and are played anew"
             warnings.warn(f"{problem}. Their rows are now in {aside}.", stacklevel=4)
-        if (content := b"".join(map(_line, rows))) != self._path.read_bytes():
+        if (content := b"".join(map(as_line, rows))) != self._path.read_bytes():
             write_atomically(self._path, content)
         return games
 
@@ -204,7 +206,7 @@ def _is_whole(row: Info) -> bool:
     )
 
 
-def _line(record: Info) -> bytes:
+def as_line(record: Info) -> bytes:
     """JSON has no infinity, which the top score of a repeatable quest is. `not_finite` names what stands as null."""
     record = plain(record)
     lacking = {
