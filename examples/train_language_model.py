@@ -89,8 +89,8 @@ def score(player, split, transcripts, dtype):
     return {"games": games, "won": won, "not_understood": round(scores.not_understood, 4)}
 
 
-def main(folder, model=MODEL, float32=False):
-    folder, dtype = Path(folder), torch.float32 if float32 else torch.bfloat16
+def main(folder, model=MODEL, bfloat16=False):
+    folder, dtype = Path(folder), torch.bfloat16 if bfloat16 else torch.float32
     file = folder / "result.json"
     result = json.loads(file.read_text()) if file.exists() else {"format": 1, "model": model, "game": GAME}
 
@@ -115,5 +115,5 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", metavar="FOLDER")
     parser.add_argument("--model", default=MODEL)
-    parser.add_argument("--float32", action="store_true", help="for a processor that is slow at bfloat16, as most are")
+    parser.add_argument("--bfloat16", action="store_true", help="faster on a GPU, and far slower on most processors")
     main(**vars(parser.parse_args()))

@@ -1,7 +1,6 @@
 """The examples, and the snippets and commands of the manual, at a small budget."""
 
 import importlib
-import json
 import os
 import re
 import runpy
@@ -24,6 +23,7 @@ from tw_envs.core.world_env import WorldEnv
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+CLAIMS = runpy.run_path(str(ROOT / "benchmarks/claims.py"))
 PROGRAMS = {"tw-envs": tw_envs.cli, "tw-agents": tw_agents.cli}
 # The examples of language models, and these commands, are tested on their own.
 _ELSEWHERE = ("chat_endpoint", "language_model", "train_language_model", "grpo_alfworld")
@@ -142,13 +142,10 @@ def replay(shown, monkeypatch, capsys):
         rest = rest[rest.index(part) + len(part) :]
 
 
-def test_the_table_of_the_language_model_quotes_the_kept_rows():
-    script = runpy.run_path(str(ROOT / "benchmarks/language_model.py"))
-    page = " ".join((ROOT / "docs/language-models.md").read_text("utf-8").split())
-    kept = json.loads(script["KEPT"].read_text())["rows"]
-    assert kept.keys() == script["CASES"].keys()
-    for case, rows in kept.items():
-        assert " | ".join([case, str(len(rows)), *script["model_columns"](rows)]) in page
+@pytest.mark.parametrize("name", CLAIMS["TABLES"])
+def test_the_findings_quote_the_kept_results(name):
+    pages = " ".join((ROOT / f"docs/{page}.md").read_text("utf-8") for page in ("results", "value-against-policy"))
+    assert " ".join(CLAIMS["in_markdown"](name).split()) in " ".join(pages.split())
 
 
 def test_the_slurm_snippet(tmp_path, monkeypatch, own_games):
