@@ -9,7 +9,7 @@ from stable_baselines3.common.policies import BasePolicy
 from stable_baselines3.common.type_aliases import GymEnv, MaybeCallback
 
 from tw_envs import Demonstrations
-from tw_envs.common.checks import FilePath, NonNegative, Probability, Seed, UsageError, checked, refusal
+from tw_envs.common.checks import Count, FilePath, NonNegative, Probability, Seed, UsageError, checked, refusal
 
 from ..losses.sarsa import SarsaEstimator, standardising
 from ..nn.shapes import Steps
@@ -42,6 +42,8 @@ class Cloning(Learner):
     :param device: A torch device, or "auto" for the one that trains this network faster.
     :param contextual: Run the model that `vectors` names over each sentence, in place of looking words up in it.
         Playing then needs that model too.
+    :param n_demonstrations: Episodes of the oracle to learn from, by default one for each game. Where it plays a game
+        in several ways, more keep the network from learning one by heart.
     :param compile: Whether to act and learn through `torch.compile`. By default a GPU does, and a CPU does not.
     """
 
@@ -73,6 +75,7 @@ class Cloning(Learner):
         _init_setup_model: bool = True,
         *,
         contextual: bool = False,
+        n_demonstrations: Count | None = None,
         compile: bool | None = None,
     ) -> None:
         self.demonstrations, self.vectors = demonstrations, None if vectors is None else os.fspath(vectors)
@@ -91,7 +94,7 @@ class Cloning(Learner):
             support_multi_env=True,
             seed=seed,
         )
-        self.feature_weight, self.feature_gamma = feature_weight, feature_gamma
+        self.feature_weight, self.feature_gamma, self.n_demonstrations = feature_weight, feature_gamma, n_demonstrations
         self.batch_size, self.max_grad_norm, self.compile = batch_size, max_grad_norm, compile
         self.deterministic = issubclass(self.policy_class, HistoryPolicy)
         if _init_setup_model:
@@ -153,7 +156,7 @@ class Cloning(Learner):
 
     def _study_demonstrations(self) -> None:
         """Done on `learn`, so that loading a model needs neither the demonstrations nor the vectors' source."""
-        episodes = demonstrated_episodes(self.demonstrations, self)
+        episodes = demonstrated_episodes(self.demonstrations, self, self.n_demonstrations)
         if isinstance(self.policy, HistoryPolicy):
             vectors = self._fixed_vectors(self.policy)
             if self.policy.feature_head is not None:

@@ -49,7 +49,7 @@ class MatchingExtractor(Encoder):
     :param embedding_dim: The size of a word's vector.
     :param candidate_dim: Features for each candidate.
     :param numbered: For games that number their things. "apple 2" is then looked up as "apple", and only a journal
-        tells it from "apple 1". The goal's words are read as a bag too, since they may name what is not yet in sight.
+        tells it from "apple 1".
     """
 
     is_preposition: th.Tensor
@@ -64,7 +64,7 @@ class MatchingExtractor(Encoder):
         candidate_dim: Width = 48,
         numbered: bool = False,
     ) -> None:
-        super().__init__(observation_space, 2 * candidate_dim + (3 + numbered) * embedding_dim)
+        super().__init__(observation_space, 2 * candidate_dim + 3 * embedding_dim)
         vocabulary = vocabulary_of(observation_space)
         assert isinstance(observation_space, spaces.Dict)
         if "candidates" not in observation_space.spaces:
@@ -116,11 +116,8 @@ class MatchingExtractor(Encoder):
         command = command * ((command == Vocabulary.separator_id).cumsum(1) == 0)
         way_in = inputs["way_in"][:, 0].long() if "way_in" in inputs else th.zeros_like(text[:, 0])
         words = vectors.index_select(0, th.stack([command[:, 0], _last_words(command), way_in], 1).flatten())
-        summary = [best, total / 16, words.view(len(text), -1)]
-        if self.numbered:
-            goal = token_ids(inputs["goal"])
-            summary.append((F.embedding(goal, vectors) * (goal != 0).unsqueeze(2)).sum(1))
-        return Reading(th.cat(summary, 1), Candidates(offered, rows, features))
+        summary = th.cat([best, total / 16, words.view(len(text), -1)], 1)
+        return Reading(summary, Candidates(offered, rows, features))
 
     def _things(self, rows: th.Tensor, commands: th.Tensor) -> tuple[_Things, th.Tensor]:
         """The distinct things, and (2, commands): which two of them each command names."""
