@@ -10,6 +10,7 @@ from torch import nn
 
 from .encoders.base import Candidates, Encoder, Mentions, Reading
 from .encoders.compact import TextExtractor
+from .encoders.household import HouseholdExtractor
 from .encoders.lstm import LstmExtractor
 from .encoders.matching import MatchingExtractor
 from .encoders.qanet import QANetExtractor
@@ -21,6 +22,7 @@ ENCODERS: dict[str, type[Encoder]] = {
     "lstm": LstmExtractor,
     "qanet": QANetExtractor,
     "matching": MatchingExtractor,
+    "household": HouseholdExtractor,
 }
 
 

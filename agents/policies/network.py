@@ -47,12 +47,12 @@ class NetworkPolicy(TextPolicy):
 
     :param observation_space: That of a tw-envs game.
     :param action_space: That of a tw-envs game.
-    :param encoder: "compact", "matching" for games of choices, or the papers' "lstm" or "qanet".
+    :param encoder: "compact", "matching" or "household" for games of choices, or the papers' "lstm" or "qanet".
     :param width: Units of the shared layer.
     :param memory: Units of an LSTM over the episode's steps, or 0 for none.
     :param trail: Also read a tally of the words used in each place so far.
     :param journal: In a game of choices, also read the longest reply so far and how often each candidate was tried.
-        It needs the "matching" encoder.
+        It needs the "matching" or the "household" encoder.
     :param plain_heads: Heads read the shared layer directly, with Xavier weights, as in Yuan et al. (2018).
     :param features_extractor_class: An encoder of one's own, in place of `encoder`.
     :param features_extractor_kwargs: The encoder's arguments.

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 import torch as th
 from gymnasium import spaces
+from households import write_data
 from playing import CHOICE, COIN, make
 from sb3_contrib import MaskablePPO
 
@@ -12,6 +13,8 @@ import tw_envs
 from tw_agents.evaluation.scoring import summarise
 from tw_agents.nn.memory.base import blank_state, recall
 from tw_agents.nn.memory.journal import NOTES_LENGTH, Journal
+from tw_agents.runs.presets import settings_for
+from tw_agents.runs.training import build
 from tw_envs import ChoiceSpace, TextSpace, UsageError, Vocabulary
 
 WORDS = Vocabulary.from_text(
@@ -154,3 +157,12 @@ def test_novelty_pays_for_each_word_that_an_episode_has_not_shown():
         seen = [a if done else a | b for a, b, done in zip(now, seen, dones, strict=True)]
         paid += rewards.sum()
     assert paid > 0
+
+
+def test_the_household_agent_learns_from_several_demonstrations_of_each_game(tmp_path, learning_seed):
+    game = {"data": write_data(tmp_path, 2), "max_steps": 30}
+    options = {"n_demonstrations": 20, "batch_size": 2}
+    model = build(settings_for("TW/ALFWorld-v0", env_arguments=game, options=options, seed=learning_seed)).model
+    model.learn(2_500)
+    assert len(model.episodes) == 20
+    assert all(row["is_success"] for row in tw_envs.evaluate(model, "TW/ALFWorld-v0", split="train", **game))

@@ -30,7 +30,7 @@ cloning = partial(tw_agents.Cloning, "HistoryPolicy", batch_size=2, attention=Tr
 # Between them, these have every encoder, memory, head and loss.
 OURS = {
     "REINFORCE, transformer": (QAIT, partial(reinforce, policy_kwargs=QANET | {"condition": "probabilities"})),
-    "REINFORCE, journal": (CHOICE, partial(reinforce, policy_kwargs={"encoder": "matching", "journal": True})),
+    "REINFORCE, journal": (CHOICE, partial(reinforce, policy_kwargs={"encoder": "household", "journal": True})),
     "PPO, memories": (QAIT, partial(ppo, policy_kwargs=MEMORY)),
     "DRQN, LSTM": (COIN, partial(dqn, recurrent=True, history=2, policy_kwargs={"encoder": "lstm"})),
     "Rainbow, choices": (CHOICE, partial(dqn, **RAINBOW)),

@@ -48,34 +48,24 @@ class MatchingExtractor(Encoder):
     :param observation_space: That of a game of choices.
     :param embedding_dim: The size of a word's vector.
     :param candidate_dim: Features for each candidate.
-    :param numbered: For games that number their things. "apple 2" is then looked up as "apple", and only a journal
-        tells it from "apple 1".
     """
 
     is_preposition: th.Tensor
-    is_number: th.Tensor
     hash_weights: th.Tensor
 
     @checked
-    def __init__(
-        self,
-        observation_space: spaces.Space,
-        embedding_dim: Width = 16,
-        candidate_dim: Width = 48,
-        numbered: bool = False,
-    ) -> None:
+    def __init__(self, observation_space: spaces.Space, embedding_dim: Width = 16, candidate_dim: Width = 48) -> None:
         super().__init__(observation_space, 2 * candidate_dim + 3 * embedding_dim)
         vocabulary = vocabulary_of(observation_space)
         assert isinstance(observation_space, spaces.Dict)
         if "candidates" not in observation_space.spaces:
             raise UsageError("The matching encoder reads `candidates`, which this game has not: use encoder='compact'.")
-        self.candidate_dim, self.numbered = candidate_dim, numbered
+        self.candidate_dim = candidate_dim
         slots, tokens = ((observation_space[key].shape or ())[0] for key in ("action_mask", "candidates"))
         self._length = tokens // slots
         self.register_buffer("hash_weights", hash_weights(self._length), persistent=False)
         is_preposition = th.tensor([word in _PREPOSITIONS for word in vocabulary.words])
         self.register_buffer("is_preposition", is_preposition, persistent=False)
-        self.register_buffer("is_number", th.tensor([word.isdecimal() for word in vocabulary.words]), persistent=False)
 
         # Small, so that a word that training never showed says next to nothing.
         self.embedding = nn.Parameter(0.03 * th.randn(len(vocabulary), embedding_dim))
@@ -88,8 +78,6 @@ class MatchingExtractor(Encoder):
     def read(self, inputs: Steps) -> Reading:
         text = token_ids(inputs["text"])
         offered, rows, commands = offered_commands(inputs)
-        if self.numbered:
-            text, commands = (each * ~self.is_number.take(each) for each in (text, commands))
         things, thing_of = self._things(rows, commands)
         vectors = 4 * self.embedding  # so that they move as fast as the layers' weights do
         contexts = self._contexts(inputs, text, things)
