@@ -19,7 +19,7 @@ from tw_agents.cli import main
 from tw_agents.runs import run_folder, training
 
 FIRST, SECOND, THIRD = (Path(__file__).parent / f"stored/format-{number}" for number in (1, 2, 3))
-PREDICTED = {FIRST: "predictions.json", SECOND: "models.json"}
+PREDICTED = {FIRST: "predictions.json", SECOND: "models.json", THIRD: "models.json"}
 PREDICTED = {folder: json.loads((folder / name).read_text()) for folder, name in PREDICTED.items()}
 
 
@@ -84,8 +84,12 @@ def test_a_saved_replay_holds_what_it_held(path, then):
 
 @pytest.mark.parametrize(
     ("name", "env_id"),
-    [(FIRST / "sb3/drqn", "TW/CoinCollector-v0"), (SECOND / "sb3/drqn", "TW/QuestChoice-v0")],
-    ids=["format 1", "format 2"],
+    [
+        (FIRST / "sb3/drqn", "TW/CoinCollector-v0"),
+        (SECOND / "sb3/drqn", "TW/QuestChoice-v0"),
+        (THIRD / "sb3/drqn", "TW/CoinCollector-v0"),
+    ],
+    ids=["format 1", "format 2", "format 3"],
 )
 def test_a_saved_replay_is_learned_from_and_added_to(name, env_id):
     model = tw_agents.WordDQN.load(name, tw_agents.make_vec_env(env_id, 2))
@@ -137,6 +141,14 @@ def test_a_benchmark_of_the_second_format_opens_and_reports(tmp_path):
     main(["report", str(SECOND / "benchmark"), "--out", str(tmp_path)])
     now, then = (
         next(csv.DictReader((each / "scores.csv").read_text().splitlines())) for each in (tmp_path, run.parents[1])
+    )
+    assert then.items() <= now.items()
+
+
+def test_a_benchmark_of_the_third_format_reports_as_it_did(tmp_path):
+    main(["report", str(THIRD / "benchmark"), "--out", str(tmp_path)])
+    now, then = (
+        next(csv.DictReader((each / "scores.csv").read_text().splitlines())) for each in (tmp_path, THIRD / "benchmark")
     )
     assert then.items() <= now.items()
 

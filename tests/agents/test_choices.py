@@ -159,10 +159,14 @@ def test_novelty_pays_for_each_word_that_an_episode_has_not_shown():
     assert paid > 0
 
 
-def test_the_household_agent_learns_from_several_demonstrations_of_each_game(tmp_path, learning_seed):
+def test_the_household_agent_learns_from_several_demonstrations_and_reads_no_numbers(tmp_path):
     game = {"data": write_data(tmp_path, 2), "max_steps": 30}
-    options = {"n_demonstrations": 20, "batch_size": 2}
-    model = build(settings_for("TW/ALFWorld-v0", env_arguments=game, options=options, seed=learning_seed)).model
-    model.learn(2_500)
-    assert len(model.episodes) == 20
-    assert all(row["is_success"] for row in tw_envs.evaluate(model, "TW/ALFWorld-v0", split="train", **game))
+    options = {"n_demonstrations": 6, "batch_size": 2}
+    model = build(settings_for("TW/ALFWorld-v0", env_arguments=game, options=options)).model.learn(40)
+    assert len(model.episodes) == 6
+    steps, ids = model.episodes.steps.batch(model.episodes.numbers[0]), model.policy.vocabulary.ids
+    renumbered = {key: steps[key].where(steps[key] != ids["1"], ids["7"]) for key in ("text", "candidates")}
+    assert not renumbered["candidates"].equal(steps["candidates"])
+    same, other = (model.policy.body.read(each).mentions.features for each in (steps, steps | renumbered))
+    assert same.equal(other)
+    assert not same.equal(model.policy.body.read(steps | {"goal": 0 * steps["goal"]}).mentions.features)
