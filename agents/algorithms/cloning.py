@@ -44,6 +44,7 @@ class Cloning(Learner):
         Playing then needs that model too.
     :param n_demonstrations: Episodes of the oracle to learn from, by default one for each game. Where it plays a game
         in several ways, more keep the network from learning one by heart.
+    :param deterministic: Whether its usual play is greedy. By default a `HistoryPolicy`'s is.
     :param compile: Whether to act and learn through `torch.compile`. By default a GPU does, and a CPU does not.
     """
 
@@ -76,6 +77,7 @@ class Cloning(Learner):
         *,
         contextual: bool = False,
         n_demonstrations: Count | None = None,
+        deterministic: bool | None = None,
         compile: bool | None = None,
     ) -> None:
         self.demonstrations, self.vectors = demonstrations, None if vectors is None else os.fspath(vectors)
@@ -96,7 +98,7 @@ class Cloning(Learner):
         )
         self.feature_weight, self.feature_gamma, self.n_demonstrations = feature_weight, feature_gamma, n_demonstrations
         self.batch_size, self.max_grad_norm, self.compile = batch_size, max_grad_norm, compile
-        self.deterministic = issubclass(self.policy_class, HistoryPolicy)
+        self.deterministic = issubclass(self.policy_class, HistoryPolicy) if deterministic is None else deterministic
         if _init_setup_model:
             self._setup_model()
 
