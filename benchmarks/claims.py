@@ -144,9 +144,12 @@ def quests() -> Rows:
 
 
 def aliasing() -> Rows:
-    yield ["Model", "Seeds", "Accuracy", "Won alone"]
+    yield ["Model", "Closest pair, by seed", "At the end", "Accuracy", "Won alone"]
     for (_, agent), runs in kept("quests-aliasing").groups.items():
-        yield [agent, len(runs), mean(runs, "test", metric="accuracy"), mean(runs, "test")]
+        probes = [[row["aliasing"] for row in run["curve"]] for run in runs]
+        ratios = [[each["closest pair"] / each["closest pair to the rest"] for each in run] for run in probes]
+        lowest, last = ", ".join(f"{min(run):.3f}" for run in ratios), f"{fmean(run[-1] for run in ratios):.2f}"
+        yield [agent, lowest, last, mean(runs, "test", metric="accuracy"), spread(scores(runs, "test"))]
 
 
 def feature_loss() -> Rows:
