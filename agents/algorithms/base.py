@@ -55,7 +55,7 @@ class Learner(Stateful, BaseAlgorithm):
         own = {name: kwargs.pop(name) for name in _LOAD_OPTIONS if name in kwargs}
         options = check_arguments(cls, kwargs, kind="option")
         network = {name: options.pop(name) for name in cls.network_options if name in options}
-        model = super().load(path, env, device, *args, **own, **options)
+        model = super().load(path, env, device, *args, **own, **options)  # type: ignore[misc]
         stored = {"recurrent": bool(model.policy.memory), **model.policy_kwargs}
         for name, value in network.items():
             if _comparable(value) != _comparable(stored.get(name)):

@@ -125,7 +125,7 @@ class WordDQN(RecurrentLearner, OffPolicyAlgorithm):
         network = {"dueling": dueling, "noisy": noisy, "atoms": atoms, "value_range": list(value_range)}
         super().__init__(
             policy,
-            env,  # type: ignore[arg-type]
+            env,
             learning_rate,
             buffer_size=buffer_size,
             learning_starts=learning_starts,
@@ -136,7 +136,7 @@ class WordDQN(RecurrentLearner, OffPolicyAlgorithm):
             n_steps=n_steps,
             policy_kwargs={**network, "memory": 64 if recurrent else 0, **with_losses(policy_kwargs, auxiliary_losses)},
             stats_window_size=stats_window_size,
-            tensorboard_log=tensorboard_log and str(tensorboard_log),  # type: ignore[arg-type]
+            tensorboard_log=tensorboard_log and str(tensorboard_log),
             verbose=verbose,
             device=device,
             support_multi_env=True,

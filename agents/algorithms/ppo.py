@@ -107,7 +107,7 @@ class WordPPO(RecurrentLearner, PPO):
         self.policy = self._build_policy(WordPolicy)
         self.rollout_buffer = (self.rollout_buffer_class or SequenceBuffer)(  # type: ignore[assignment]
             self.n_steps,
-            self.observation_space,  # type: ignore[arg-type]
+            self.observation_space,
             self.action_space,
             device=self.device,
             gamma=self.gamma,

@@ -100,7 +100,7 @@ class REINFORCE(RecurrentLearner, OnPolicyAlgorithm):
     ) -> None:
         super().__init__(
             policy,
-            env,  # type: ignore[arg-type]
+            env,
             learning_rate,
             n_steps=1,
             gamma=gamma,
@@ -111,7 +111,7 @@ class REINFORCE(RecurrentLearner, OnPolicyAlgorithm):
             use_sde=False,
             sde_sample_freq=-1,
             stats_window_size=stats_window_size,
-            tensorboard_log=tensorboard_log and str(tensorboard_log),  # type: ignore[arg-type]
+            tensorboard_log=tensorboard_log and str(tensorboard_log),
             policy_kwargs=with_losses(policy_kwargs, auxiliary_losses),
             verbose=verbose,
             seed=seed,

@@ -76,7 +76,7 @@ def start_losses(learner: Any) -> None:
 def auxiliary_terms(policy: Any, steps: Steps) -> tuple[th.Tensor | float, Steps]:
     """The weighted sum of all the policy's losses, and each term. `steps` is the learner's own batch."""
     total: th.Tensor | float = 0.0
-    losses, all_terms = policy.all_losses(), {}
+    losses, all_terms = policy.all_losses(), dict[str, th.Tensor]()
     of_steps = policy.extract_latent(steps).shared if any(loss.reads == "steps" for loss in losses) else None
     for loss in losses:
         if (batch := steps if loss.reads == "steps" else loss.draw_episodes()) is None:

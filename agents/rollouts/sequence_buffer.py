@@ -24,7 +24,7 @@ class SequenceBuffer(DictRolloutBuffer):
     fixed_shapes = False
 
     @property
-    def observations(self) -> Arrays:
+    def observations(self) -> Arrays:  # type: ignore[override]
         """A copy, as SB3 lays it out."""
         stored = download(self.steps.take(self.numbers[: self.pos].ravel()))
         arrays = {

@@ -28,7 +28,7 @@ class GameState(NamedTuple):
     game: int
     steps: int
     playing: bool
-    play: object
+    play: Any
 
     def __repr__(self) -> str:
         return f"GameState({self.origin['class']}, game {self.game}, step {self.steps})"

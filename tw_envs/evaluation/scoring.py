@@ -46,7 +46,7 @@ def evaluate(
         the last `info`, such as `score` and `max_score`.
     """
     greedy = plays_greedily(agent, deterministic)
-    pool, rows = Pool(id, split, wrappers, arguments_for(agent, id, arguments)), []
+    pool, rows = Pool(id, split, wrappers, arguments_for(agent, id, arguments)), list[Info]()
     recorder = None
     if (path := check_value("transcripts", transcripts, FilePath | None)) is not None:
         run = {"player": type(agent).__name__, "id": bare_id(id), "split": pool.split, "seed": seed}

@@ -38,7 +38,7 @@ def textworld_gym(
 
     if not isinstance(request_infos, EnvInfos | None):
         raise refusal("request_infos", request_infos, "give a textworld.EnvInfos, as in EnvInfos(facts=True)")
-    own = [each for each in wrappers if not _is_built_in(each)] if isinstance(wrappers, list | tuple) else wrappers
+    own: Any = [each for each in wrappers if not _is_built_in(each)] if isinstance(wrappers, list | tuple) else wrappers
     auto_reset, max_episode_steps, own = _checked_options(auto_reset, max_episode_steps, own)
     size = 1 if batch_size is None else checked_size(batch_size)
     make = SingleEnv if batch_size is None else BatchEnv

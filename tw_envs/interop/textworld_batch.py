@@ -22,7 +22,7 @@ from .pddl_play import PddlPlay
 Opener = Callable[[EnvInfos], InformPlay | PddlPlay]
 
 
-class BatchEnv(TextworldBatchGymEnv):  # type: ignore[misc]
+class BatchEnv(TextworldBatchGymEnv):
     """The order of the games, `seed`, `skip` and `render` are TextWorld's."""
 
     def __init__(
@@ -39,7 +39,7 @@ class BatchEnv(TextworldBatchGymEnv):  # type: ignore[misc]
         self.seed(1234)
 
         def make_env() -> Any:
-            env = _AnyGame(request_infos, openers)
+            env: Any = _AnyGame(request_infos, openers)
             if max_episode_steps:
                 env = Limit(env, max_episode_steps)
             for wrapper in wrappers:
@@ -57,11 +57,11 @@ class BatchEnv(TextworldBatchGymEnv):  # type: ignore[misc]
         return super().step(commands)
 
 
-class SingleEnv(TextworldGymEnv, BatchEnv):  # type: ignore[misc]
+class SingleEnv(TextworldGymEnv, BatchEnv):
     __init__ = BatchEnv.__init__
 
 
-class _AnyGame(Environment):  # type: ignore[misc]
+class _AnyGame(Environment):
     _play: InformPlay | PddlPlay | None = None
 
     def __init__(self, request_infos: EnvInfos, openers: dict[str, Opener]) -> None:
@@ -87,7 +87,7 @@ class _AnyGame(Environment):  # type: ignore[misc]
             self._play.close()
 
 
-class _QuickFilter(Filter):  # type: ignore[misc]
+class _QuickFilter(Filter):
     """TextWorld's works out anew at each step what was asked for."""
 
     def reset(self) -> Any:
@@ -100,7 +100,7 @@ class _QuickFilter(Filter):  # type: ignore[misc]
 
 def _game_files(files: Files) -> list[str]:
     """A file keeps its place, its spelling and its repeats, as it does in TextWorld."""
-    files, found = listed("files", files), []
+    files, found = listed("files", files), list[str]()
     for entry in files if files and isinstance(files, Iterable) and not isinstance(files, str | bytes) else [files]:
         is_file = isinstance(entry, str | os.PathLike) and os.path.isfile(entry)
         found += [os.fspath(entry)] if is_file else _games_among(entry)

@@ -73,7 +73,8 @@ class Strings(gym.Wrapper[str, str, Any, Any], gym.utils.RecordConstructorArgs):
             raise gym.error.ResetNeeded("No game is in play: call reset() before step().")
         reading = self._dialogue.read(self._command_in(action) if isinstance(action, str) else "")
         played: Any = self._game.idle_action() if reading.action is None else reading.action
-        _, reward, terminated, truncated, info = self.env.step(outer_action(self.env, played))
+        played = outer_action(self.env, played)
+        _, reward, terminated, truncated, info = self.env.step(played)
         text = reading.text if reading.action is None else reading.text + self._dialogue.reply()
         return text, reward, terminated, truncated, self._info(info, reading.understood, terminated)
 

@@ -25,6 +25,7 @@ class _View:
 
 
 class NativeEngine(WorldEngine):
+    _views: dict[int, _View]
     _inventory: Packed | None
 
     def start(self, world: World) -> None:
@@ -79,7 +80,7 @@ class NativeEngine(WorldEngine):
 
     def _forget(self) -> None:
         self.scene.changed = False
-        self._views: dict[int, _View] = {}
+        self._views = {}
         self._inventory = None
 
     def _look(self) -> None:

@@ -73,7 +73,7 @@ class Domain:
         for key, value in zip(fields[::2], [*fields[1::2], None], strict=False):
             if not isinstance(key, str) or key not in parts or not isinstance(value, list):
                 unknown(key)
-            parts[key] = value
+            parts[key] = value or []
         scope = self._conditions.declare(parts[":parameters"])
         cases = self._conditions.cases(parts[":precondition"], scope)
         precondition = self._possible([Case((*scope.values(), *case.variables), case.literals) for case in cases])

@@ -52,7 +52,7 @@ class Grammar:
         self.words: list[str] = []  # the fixed pieces of all that has been compiled
         self._compiler, self._arities, self._names = compiler, arities, variable_names("w")
         self._symbols = 0
-        action, fields, position = "", {}, 0
+        action, fields, position = "", dict[str, Any](), 0
         while position < len(text):
             part = _PART.match(text, position)
             if not part:
@@ -90,7 +90,7 @@ class Grammar:
             raise Unplayable(f"has a grammar without the rule {name!r}")
         if depth > _MOST_DEPTH:
             raise Unplayable(f"has a grammar whose rule {name!r} is nested over {_MOST_DEPTH} deep")
-        options = []
+        options: list[Any] = []
         for option in self.rules[name]:
             wording = self.code(option["rhs"], scope, depth=depth + 1)
             if not option.get("condition"):

@@ -131,7 +131,7 @@ def _game(path: Path, data: Mapping[str, Any], digest: str) -> PddlGame:
     tables = Tables({f"= {constant}": number[constant] for constant in constants})
     tables[". id"], tables[". name"] = ids, [names.get(each, each) for each in ids]
     tables[". type"] = [sys.intern(types.get(each, "object")) for each in ids]
-    members = defaultdict(set)
+    members: defaultdict[str, set[Any]] = defaultdict(set)
     for type_name in set(tables[". type"]):
         own = {each for each, found in zip(ids, tables[". type"], strict=True) if found == type_name}
         for ancestor in domain.lineage(type_name):
@@ -163,7 +163,7 @@ def _problem(text: str, domain: Domain) -> tuple[dict[str, str], dict[str, list[
                         unknown(fact)
                     if fact[0] == "=":  # a cost
                         continue
-                    if list in map(type, fact) or len(domain.predicates.get(fact[0], fact)) != len(fact) - 1:
+                    if list in map(type, fact) or len(domain.predicates.get(fact[0], tuple(fact))) != len(fact) - 1:
                         unknown(fact)
                     stated[fact[0]].append(fact[1:])
             case [":goal", list(expression)]:

@@ -102,7 +102,8 @@ class Conditions:
             case ["not", inner]:
                 literal = self.literal(inner, scope)
                 return literal._replace(is_true=not literal.is_true)
-            case [str(predicate), *terms] if predicate in self.predicates and all(isinstance(t, str) for t in terms):
+            case [str(predicate), *rest] if predicate in self.predicates and all(isinstance(t, str) for t in rest):
+                terms = list(map(str, rest))
                 if len(terms) != len(self.predicates[predicate]):
                     raise Unplayable(f"gives the predicate {predicate!r} {len(terms)} arguments")
                 if undeclared := [term for term in terms if term[0] == "?" and term not in scope]:
