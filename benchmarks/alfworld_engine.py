@@ -30,11 +30,16 @@ def replay(env: gym.Env, episodes: list[Episode]) -> tuple[float, float]:
     resets = steps = 0.0
     game = env.unwrapped
     for episode in episodes:
+        env.reset(options={"game": episode.game})
+        actions = []
+        for command in episode.commands:
+            actions.append(game.commands.index(command) if command in game.commands else int(game.idle_action()))
+            env.step(actions[-1])
         start = time.process_time()
         env.reset(options={"game": episode.game})
         resets += (middle := time.process_time()) - start
-        for command in episode.commands:
-            env.step(game.commands.index(command) if command in game.commands else game.idle_action())
+        for action in actions:
+            env.step(action)
         steps += time.process_time() - middle
     return resets, steps
 

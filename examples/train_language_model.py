@@ -27,7 +27,7 @@ MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 ID = "TW/CoinCollector-v0"
 GAME = {"level": 5, "max_steps": 6, "offer": False}  # five rooms in a row, and one turn to spare
 REPLY_TOKENS, TRAINED_LAYERS = 4, 12
-SFT_EPISODES, GRPO_STEPS = 240, 16
+SFT_EPISODES, GRPO_STEPS = 240, 8
 GAMES = {"valid": 50, "test": 100}
 
 

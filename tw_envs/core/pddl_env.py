@@ -61,9 +61,10 @@ class PddlEnv(ChoiceEnv):
 
     def take_turn(self, action: list[int]) -> tuple[float, bool]:
         command = self._command = self.commands[action[0]] if action[0] < len(self.commands) else ""
+        offered = self.state.commands
         state = self.state = self.pddl_game.play(self.state, command)
         self.text = self._fitted(f"{command} <|> <|> {state.feedback}", "text")
-        if command:
+        if state.commands is not offered:
             self._offer()
         if self._plan is not None:
             self._plan = (self._plan[1:] or None) if self._plan[:1] == (command,) else None

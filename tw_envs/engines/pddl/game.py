@@ -68,7 +68,7 @@ class PddlGame:
             return State(state.fluents, NOTHING_HAPPENS, state.commands, state.won, state.moves)
         action, things = self.rules.actions[chosen[0]], chosen[1]
         fluents = action.successor(state.fluents, self.tables, *things)
-        return self._state(fluents, action.feedback, things, state.moves + 1)
+        return self._state(fluents, action.feedback, things, state.moves + 1, state if action.keeps_offers else None)
 
     def facts_of(self, state: State, predicate: str) -> frozenset[Fact]:
         slot = self.rules.slots.get(predicate)
@@ -97,10 +97,11 @@ class PddlGame:
         names, types = self.names, self.tables[". type"]
         return NamedFact(predicate, tuple([(names[thing], types[thing]) for thing in fact]))
 
-    def _state(self, fluents: Fluents, wording: Compiled, things: Fact, moves: int) -> State:
+    def _state(self, fluents: Fluents, wording: Compiled, things: Fact, moves: int, like: State | None = None) -> State:
         tables = self.tables
         try:
-            feedback, commands = wording(fluents, tables, *things), dict(self.rules.offers(fluents, tables))
+            feedback = wording(fluents, tables, *things)
+            commands = like.commands if like else dict(self.rules.offers(fluents, tables))
         except Unplayable as error:
             raise UsageError(f"{self.path} {error}.") from None
         return State(fluents, feedback, commands, self._is_won(fluents, tables), moves)

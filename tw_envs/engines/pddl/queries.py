@@ -15,6 +15,7 @@ Fact = tuple[int, ...]
 Fluents = tuple[frozenset[Fact], ...]
 Compiled = Callable[..., Any]
 
+_BY_NAME = " by name"
 _MOST_FREE_VARIABLES = 2  # each multiplies the work by the number of things
 
 
@@ -25,6 +26,7 @@ class Tables(dict[str, Any]):
     |---|---|
     | `near` | The facts of a predicate |
     | `near 10` | Its second arguments, by the first |
+    | `near by name` | Its facts as a list, in which commands that are made of them come out nearly sorted |
     | `- room` | The things of a type, as facts |
     | `= oven` | The number of a constant |
     | `. name`, `. id`, `. type` | A string for each thing |
@@ -32,15 +34,25 @@ class Tables(dict[str, Any]):
     """
 
     def __missing__(self, key: str) -> Any:
+        if key.endswith(_BY_NAME):
+            facts, names = self[key.removesuffix(_BY_NAME)], self[". name"]
+            return self.setdefault(key, sorted(facts, key=lambda fact: [names[thing] for thing in fact]))
         predicate, _, pattern = key.rpartition(" ")
         if predicate in ("", "-"):
             return frozenset()
-        index: dict[Fact, list[Fact]] = {}
-        for fact in sorted(self[predicate]):
-            given, wanted = (tuple(x for x, flag in zip(fact, pattern, strict=True) if flag == side) for side in "10")
-            index.setdefault(given, []).append(wanted)
-        self[key] = index
-        return index
+        return self.setdefault(key, _index(sorted(self[predicate]), pattern))
+
+
+def _index(facts: Iterable[Fact], pattern: str) -> dict[Fact, list[Fact]]:
+    """The arguments at a 0 of the pattern, by those at a 1."""
+    columns, index = list(zip(*facts, strict=True)), dict[Fact, list[Fact]]()
+    given, wanted = ([each for each, flag in zip(columns, pattern, strict=False) if flag == side] for side in "10")
+    for key, value in zip(zip(*given, strict=True), zip(*wanted, strict=True), strict=True):
+        index.setdefault(key, []).append(value)
+    return index
+
+
+_kept_index = lru_cache(maxsize=1024)(_index)  # for a crowded fluent, which few commands change
 
 
 @dataclass(frozen=True)
@@ -56,6 +68,10 @@ class Compiler:
     crowded: Collection[str]
 
     def clauses(self, case: Case, bound: Collection[Variable] = ()) -> str:
+        """For a comprehension."""
+        return " ".join(self.search(case, bound))
+
+    def search(self, case: Case, bound: Collection[Variable] = ()) -> list[str]:
         """The `for` and `if` clauses that find the values of a case's variables, given those that are `bound`."""
         known, waiting, clauses = set(bound), [*case.literals, *self._type_tests(case)], []
         free = 0
@@ -73,11 +89,11 @@ class Compiler:
             else:
                 waiting.remove(literal)
             free += bool(unbound) and literal.predicate.startswith("- ")
-            clauses.append(self._search(literal, known) if unbound else f"if {self.test(literal)}")
+            clauses += self._loop(literal, known) if unbound else [f"if {self.test(literal)}"]
             known.update(_unbound(literal, known))
         if free > _MOST_FREE_VARIABLES:
             raise Unplayable(f"has a condition with {free} variables that no fact ties down")
-        return " ".join(clauses if clauses and clauses[0].startswith("for") else ["for _ in (0,)", *clauses])
+        return clauses if clauses and clauses[0].startswith("for") else ["for _ in (0,)", *clauses]
 
     def holds(self, cases: Sequence[Case], bound: Collection[Variable] = ()) -> str:
         """An expression for whether any of the cases can be met."""
@@ -121,19 +137,24 @@ class Compiler:
         is_narrowed = len(unbound) < len(literal.terms)
         return (2 if is_narrowed else 4) + (literal.predicate in self.slots)
 
-    def _search(self, literal: Literal, known: set[Variable]) -> str:
+    def _loop(self, literal: Literal, known: set[Variable]) -> list[str]:
         unbound = _unbound(literal, known)
-        if literal.predicate not in self.slots and len(set(unbound)) == len(unbound) < len(literal.terms):
+        is_fluent = literal.predicate in self.slots
+        is_narrowed = len(set(unbound)) == len(unbound) < len(literal.terms)
+        if is_narrowed and (not is_fluent or literal.predicate in self.crowded):
             pattern = "".join("0" if term in unbound else "1" for term in literal.terms)
             given = tuple_code(term for term in literal.terms if term not in unbound)
-            return f"for {tuple_code(unbound)} in tables[{literal.predicate + ' ' + pattern!r}].get({given}, ())"
+            facts, key = self._facts(literal.predicate), f"{literal.predicate} {pattern}"
+            index = f"index({facts}, {pattern!r})" if is_fluent else f"tables[{key!r}]"
+            return [f"for {tuple_code(unbound)} in {index}.get({given}, ())"]
         targets: list[str] = []
         tests = []
         for place, term in enumerate(literal.terms):
             is_new = term in unbound and term_code(term) not in targets
             targets.append(term_code(term) if is_new else f"x{place}")
             tests += [] if is_new else [f"if x{place} == {term_code(term)}"]
-        return " ".join([f"for {', '.join(targets)}, in {self._facts(literal.predicate)}", *tests])
+        facts = self._facts(literal.predicate + _BY_NAME * (not is_fluent))
+        return [f"for {', '.join(targets)}, in {facts}", *tests]
 
 
 def term_code(term: Variable | str) -> str:
@@ -146,13 +167,25 @@ def tuple_code(terms: Iterable[Variable | str]) -> str:
 
 def function(expression: str, parameters: Iterable[Variable] = ()) -> Compiled:
     """The expression as a function of `fluents`, `tables` and the values of the `parameters`."""
-    return _evaluated(f"lambda {', '.join(['fluents', 'tables', *(each.code for each in parameters)])}: {expression}")
+    return _defined(", ".join(each.code for each in parameters), f" return {expression}")
+
+
+def gatherer(searches: Iterable[tuple[str, list[str]]]) -> Compiled:
+    """A function that gives, sorted, each expression's values under its clauses. Loops beat many comprehensions."""
+    lines = [" found = []"]
+    for expression, clauses in searches:
+        statements = [*(f"{clause}:" for clause in clauses), f"found.append({expression})"]
+        lines += [" " * depth + statement for depth, statement in enumerate(statements, 1)]
+    return _defined("", "\n".join([*lines, " return sorted(found)"]))
 
 
 @lru_cache(maxsize=4096)  # games share goals
-def _evaluated(source: str) -> Compiled:
-    names = {"any": any, "sorted": sorted, "listed": _listed, "unworded": _unworded}
-    return eval(source, {"__builtins__": {}, **names})
+def _defined(parameters: str, body: str) -> Compiled:
+    names: dict[str, Any] = {"__builtins__": {}, "any": any, "sorted": sorted}
+    names |= {"index": _kept_index, "listed": _listed, "unworded": _unworded}
+    exec(f"def compiled(fluents, tables, {parameters}):\n{body}", names)
+    compiled: Compiled = names["compiled"]
+    return compiled
 
 
 def _listed(items: list[str], empty: str, separator: str, last_separator: str) -> str:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from .domain import Domain, Effect, Schema
 from .grammar import DENIED, Grammar
-from .queries import Compiled, Compiler, function, term_code, tuple_code
+from .queries import Compiled, Compiler, function, gatherer, term_code, tuple_code
 from .syntax import Case, Literal, Unplayable, Variable
 
 
@@ -16,6 +16,7 @@ class Action(NamedTuple):
     schema: Schema
     successor: Compiled  # the next fluents
     feedback: Compiled
+    keeps_offers: bool = False  # it changes nothing that a precondition tests
 
 
 class Rules:
@@ -44,9 +45,14 @@ class Rules:
             self.actions.append(Action(schema, function(self._successor(schema), parameters), reply))
             for case in schema.precondition:
                 command = grammar.code(template, schema.parameters, case.literals)
-                clauses = f"{self.compiler.clauses(case)} {_changes_something(schema, case)}"
-                offers.append(f"*[({command}, ({number}, {tuple_code(parameters)})) {clauses}]")
-        self.offers = function(f"sorted([{', '.join(offers)}])")
+                clauses = [*self.compiler.search(case), *filter(None, [_changes_something(schema, case)])]
+                offers.append((f"({command}, ({number}, {tuple_code(parameters)}))", clauses))
+        self.offers = gatherer(offers)
+        tested = {each.predicate for schema in domain.schemas for case in schema.precondition for each in case.literals}
+        self.actions = [
+            action._replace(keeps_offers=tested.isdisjoint(each.literal.predicate for each in action.schema.effects))
+            for action in self.actions
+        ]
         self.words = tuple(grammar.words)
         self._achievers: dict[str, Compiled] = {}
 
