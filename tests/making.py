@@ -42,6 +42,10 @@ def treasure():
     return _challenge("tw-treasure_hunter", 3, level=12)
 
 
+def aimless():
+    return _challenge("tw-simple", 5, rewards="sparse", goal="none", test=False)
+
+
 def simple():
     return _challenge("tw-simple", 5, rewards="dense", goal="detailed", test=False)
 

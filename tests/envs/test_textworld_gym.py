@@ -19,7 +19,7 @@ from tw_envs.interop.inform_play import InformPlay
 COMPARING = runpy.run_path(str(Path(__file__).parents[2] / "benchmarks/textworld_interface.py"))
 
 
-@pytest.mark.parametrize("name", ["coin", "simple", "kitchen", "keycards", "older", "gata"])
+@pytest.mark.parametrize("name", ["coin", "simple", "aimless", "kitchen", "keycards", "older", "gata"])
 def test_every_field_is_textworlds_at_every_step(name):
     file = str(game_file(name))
     for seed, wild_share, request in [(1, 0, "every field"), (2, 0.3, "every field"), (3, 0.3, "no logic")]:

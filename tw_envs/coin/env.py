@@ -23,6 +23,8 @@ from .wording import NOUNS, VERBS
 MAX_LEVEL = 10_000
 _CLOCKWISE = ("north", "east", "south", "west")
 
+_ACTIONS = {f"{verb} {noun}": np.array([i, j]) for i, verb in enumerate(VERBS) for j, noun in enumerate(NOUNS)}
+
 
 class CoinCollectorEnv(WorldEnv):
     """Find the coin at the far end of a chain of rooms.
@@ -127,6 +129,8 @@ class CoinCollectorEnv(WorldEnv):
         return {"is_success": self.engine.state.holds(COIN)}
 
     def action_from(self, command: str) -> Action:
+        if isinstance(command, str) and command in _ACTIONS:
+            return _ACTIONS[command].copy()
         words = command_words(command)
         if len(words) != 2:
             raise UsageError(

@@ -6,7 +6,7 @@ from codecs import utf_16_le_encode
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import lru_cache, wraps
-from itertools import repeat
+from itertools import compress, repeat
 from typing import Any, ClassVar
 
 import gymnasium as gym
@@ -399,7 +399,7 @@ class TextGameEnv(gym.Env[Observation, ActionLike], ABC):
         """For each slot, the words that the mask allows."""
         space, mask = self.action_space, self.action_masks() if self._masks_itself else self.mask
         return {
-            slot: [word for word, offered in zip(words, mask[columns], strict=True) if offered and word]
+            slot: list(filter(None, compress(words, mask[columns])))
             for (slot, words), columns in zip(space.slots.items(), space.columns, strict=True)
         }
 

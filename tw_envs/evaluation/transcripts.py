@@ -111,7 +111,7 @@ class TranscriptFile(ExitStack):
         for (number, _), row in zip(lines[len(lines) - len(rows) :], rows, strict=True):
             if row.get("format", FORMAT) != FORMAT:
                 raise UsageError(f"{self._path} has format {row['format']!r}: open it with a newer tw-envs.")
-            if "deterministic" in row:
+            if "messages" in row and "not_understood" not in row and "game_digest" not in row:
                 raise UsageError(f"{self._path} holds the games of a model, from evaluate: name another file.")
             if not _is_whole(row):
                 raise UsageError(f"Line {number} of {self._path} is damaged: delete it to play that game again.")

@@ -51,15 +51,22 @@ class Logic:
                 fields[field] = [list(map(self._facts_of, getattr(quest, events))) for quest in game.quests]
         return fields | {"game": game} | {f"extra.{name}": game.metadata.get(name) for name in wanted.extras}
 
-    def action_for(self, state: Any, action: Action) -> Any:
-        """The logic's own action, or None if it has none for this here."""
+    def action_for(self, state: Any, action: Action, rooms: dict[str, str]) -> Any:
+        """The logic's own action, or None if it has none for this here.
+
+        `rooms` fills the rules' places for where the player is and goes, which spares most of TextWorld's slow search.
+        """
         verb, things = (f"go {action.noun}", []) if action.verb == "go" else (action.verb, [*filter(None, action[1:])])
         variables = [Variable(thing, self.game.infos[thing].type) for thing in things]
         for rule, places in self._rules[verb, len(things)]:
+            if not all(map(self._fits, places, variables)):
+                continue
             mapping = self.game.kb.types.constants_mapping | dict(zip(places, variables, strict=True))
-            if all(map(self._fits, places, variables)) and (
-                found := next(state.all_instantiations(rule, mapping), None)
-            ):
+            mapping |= {place: Variable(rooms[place.name], "r") for place in rule.placeholders if place.name in rooms}
+            if all(place in mapping for place in rule.placeholders):
+                if state.is_applicable(found := rule.instantiate(mapping)):
+                    return found
+            elif found := next(state.all_instantiations(rule, mapping), None):
                 return found
         return None
 
@@ -90,12 +97,12 @@ class Tracker:
         self._former_policy = None
         self.moves = 0
 
-    def find(self, action: Action, circumstances: object) -> Any:
+    def find(self, action: Action, rooms: dict[str, str], circumstances: object) -> Any:
         """`circumstances` are all that decides which of the logic's actions this is."""
         known, key = self._logic.known_actions, (action, circumstances)
         found = known.get(key)
         if found is None or not self._state.is_applicable(found):
-            found = self._logic.action_for(self._state, action)
+            found = self._logic.action_for(self._state, action, rooms)
             if circumstances is not None:
                 known[key] = found
         return found

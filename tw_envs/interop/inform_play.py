@@ -63,8 +63,7 @@ class InformPlay:
         # In GATA's games, the command that turns TextWorld's trace on takes a turn, and the engine counts on that.
         self._hidden_turns = int(is_gata)
         state.turns -= is_gata and not self._is_traced
-        objective = f"{game.objective}\n\n" if game.objective else ""
-        return self._report(f"{self._banner(game)}{objective}{self._room}\n\n{prompt(state, 0, 1)}", None)
+        return self._report(f"{self._banner(game)}{game.objective}\n\n{self._room}\n\n{prompt(state, 0, 1)}", None)
 
     def step(self, command: str) -> GameState:
         command = command.strip()
@@ -110,7 +109,7 @@ class InformPlay:
                 self._room = room_text(state)
         if not state.lost:  # the game stops before it tells TextWorld of the last turn
             self._moves = state.turns
-        text = reply_text(state, action, feedback, objection is not None, self._is_traced)
+        text = reply_text(state, action, feedback, self._room, objection is not None, self._is_traced)
         return self._report(text + self._prompt(score if state.won or state.lost else state.score), command)
 
     def _read(self, command: str) -> parser.Parsed:
@@ -141,8 +140,9 @@ class InformPlay:
         if action.verb == "examine" and full_name(state, noun) != state.game.things[noun].name:
             return None  # the trace says "examining the raw potato", which matches none of its actions
         has_slots = state.game.logic.slots
+        rooms = {"r": state.room} | ({"r'": state.game.rooms[state.room].exits[noun][0]} if action.verb == "go" else {})
         found = tracker.find(
-            action, None if has_slots else (state.room, state.traits.get(noun), state.places.get(noun))
+            action, rooms, None if has_slots else (state.room, state.traits.get(noun), state.places.get(noun))
         )
         is_overfull = action.verb == "prepare" and has_slots and len(state.held) != state.used_slots
         if found is None or action.verb == "drink" or is_overfull:  # here TextWorld loses track of the game

@@ -24,8 +24,8 @@ def prompt(state: State, score: int, turn: int) -> str:
     return f">{' ' * (_SCREEN_WIDTH + (state.won or state.lost))}{state.game.rooms[state.room].title}{score}/{turn}"
 
 
-def reply_text(state: State, action: Action, feedback: str, is_refusal: bool, is_traced: bool) -> str:
-    """All that stands before the prompt. `state` is that after the action, and `feedback` the engine's."""
+def reply_text(state: State, action: Action, feedback: str, room: str, is_refusal: bool, is_traced: bool) -> str:
+    """All that stands before the prompt. `state` and `room` are those after the action, and `feedback` the engine's."""
     reply, notice, banner, tally = feedback, None, None, None
     if "Your score " in feedback or state.won or state.lost:
         reply, notice, banner, tally = _ENDING.fullmatch(feedback).groups()  # type: ignore[union-attr]
@@ -35,7 +35,7 @@ def reply_text(state: State, action: Action, feedback: str, is_refusal: bool, is
     elif is_refusal:
         blank_lines = 2 + (is_traced and action.verb == "take")
     elif action.verb in ("go", "look"):
-        reply = "\n" * (action.verb == "go") + room_text(state)
+        reply = "\n" * (action.verb == "go") + room
         blank_lines -= is_traced and bool(_on_the_floor(state))
     elif action.verb == "examine":
         written = filled_in(state, state.game.things[action.noun].description)
