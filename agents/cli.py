@@ -92,6 +92,9 @@ def evaluate(options: argparse.Namespace) -> None:
     if (floor := leak_floor(settings.env, named)) is not None:
         cells["leak meter"] = f"{floor:.3f}"
     print_table(list(cells), [list(map(str, cells.values()))])
+    if tasks := sorted({str(row["task"]) for row in rows if "task" in row}):
+        wins = [[bool(row["is_success"]) for row in rows if str(row.get("task")) == task] for task in tasks]
+        print_table(["task", *tasks], [["won", *(f"{sum(each)} of {len(each)}" for each in wins)]])
     if options.csv:
         write_csv(options.csv, rows)
 

@@ -10,6 +10,7 @@ from sb3_contrib import MaskablePPO
 
 import tw_agents
 import tw_envs
+from tw_agents.cli import main
 from tw_agents.evaluation.scoring import summarise
 from tw_agents.nn.memory.base import blank_state, recall
 from tw_agents.nn.memory.journal import NOTES_LENGTH, Journal
@@ -170,3 +171,11 @@ def test_the_household_agent_learns_from_several_demonstrations_and_reads_no_num
     same, other = (model.policy.body.read(each).mentions.features for each in (steps, steps | renumbered))
     assert same.equal(other)
     assert not same.equal(model.policy.body.read(steps | {"goal": 0 * steps["goal"]}).mentions.features)
+
+
+def test_the_shipped_household_agent_is_scored_by_type_of_task(tmp_path, capsys):
+    main(["evaluate", "alfworld", "--data", str(write_data(tmp_path, 6))])
+    *_, header, _, won = capsys.readouterr().out.splitlines()
+    assert header.replace("|", " ").split() == ["task", "clean", "cool", "heat", "look", "pick", "pick2"]
+    assert won.count(" of 1") == 6
+    assert won.count("1 of 1") >= 3

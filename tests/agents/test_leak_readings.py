@@ -8,12 +8,10 @@ from pathlib import Path
 import pytest
 from playing import COIN, QAIT
 
-from tw_agents.benchmark.folder import Folder
-from tw_agents.benchmark.results import read_results
+from tw_agents.benchmark.comparison import compare
 from tw_agents.benchmark.tables import make_tables
 from tw_agents.cli import main
 from tw_agents.evaluation.leaks import FILE, KEYS, leak_floor
-from tw_agents.files import DATA
 
 READINGS = list(csv.DictReader(FILE.read_text("utf-8").splitlines()))
 MAPS, VARIANTS = ("fixed", "random"), ("original", "strict", "sealed")
@@ -45,7 +43,6 @@ def test_evaluate_prints_the_reading_of_the_variant_that_is_played(variant, caps
 
 
 def test_a_report_has_the_reading_beside_the_scores():
-    folder = Folder(DATA / "results/sealed")
-    rows = [row for table in make_tables(read_results(folder)) for row in table.rows]
+    rows = [row for table in make_tables(compare(["sealed"])) for row in table.rows]
     floor = leak_floor(QAIT, {"question": "attribute", "map": "fixed", "variant": "sealed"})
     assert ["qait-attribute-fixed-sealed", "(leak meter)", "", f"{floor:.3f}"] in rows

@@ -63,7 +63,8 @@ def test_coin_collectors_published_agents_learn_to_take_the_coin(agent, learning
 def test_qaits_published_agents_learn_to_pick_the_winning_command(agent, learning_seed):
     """One command of ten wins. In QAit it would be one of fifty, which a test's few steps find only by luck."""
     small = {"features_extractor_kwargs": {"features_dim": 16, "word_dim": 8, "letter_dim": 4, "blocks": 0}}
-    options = {"learning_rate": 3e-3, "policy_kwargs": small}
+    # With plain heads, DQN needs more steps than a test has.
+    options = {"learning_rate": 3e-3, "policy_kwargs": small | {"plain_heads": False}}
     if agent != "reinforce":
         options |= {"learning_starts": 100, "batch_size": 16, "train_freq": 1}
     settings = settings_for(QAIT, agent, "paper", options=options, answerer=None, n_envs=10, seed=learning_seed)

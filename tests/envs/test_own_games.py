@@ -222,6 +222,13 @@ def test_so_is_one_that_was_edited(tmp_path, edit, evidence):
         gym.make(GAME, files=edited("kitchen", tmp_path, edit))
 
 
+def test_a_quest_that_differs_from_the_inform_source_is_left_to_the_interpreter(tmp_path):
+    story = edited("simple", tmp_path, lambda data: paying(data)[0].update(win_events=paying(data)[1]["win_events"]))
+    story.with_suffix(".ni").write_bytes(game_file("simple").with_suffix(".ni").read_bytes())
+    with pytest.raises(tw_envs.UsageError, match=r"an Inform source and a \.json that disagree"):
+        gym.make(GAME, files=story, backend="native")
+
+
 def edited(name, folder, edit, bare=False):
     story = copy_of(name, folder)
     data = read_json(story)

@@ -11,7 +11,7 @@ from .loading import Json
 _CONSTANTS = frozenset({"P", "I", "RECIPE"})
 _PREDICATE = re.compile(r'^\s*(\w+)\(([^)]*)\)\s*::\s*"(.*?)"', re.MULTILINE)
 _QUOTED = re.compile(r'"[^"]*"')
-_STATEMENT = re.compile(r'^(?!When |.*(?:"| are |RECIPE))((?:The|\w+ of) .*\b\w+_\d+\b.*)\.$', re.MULTILINE)
+_STATEMENT = re.compile(r'^(?!.*(?:"| are |RECIPE))((?:The|\w+ of) .*\b\w+_\d+\b.*)\.$', re.MULTILINE)
 _EVENT = re.compile(r"else if (.*):\s+(?:end the story; \[Lost\]|increase the score by (-?\d+); \[Quest completed\])")
 
 
@@ -41,8 +41,10 @@ def _start(data: Json) -> Iterator[str]:
     for fact, names in facts:
         if (way := fact["name"].removesuffix("_of")) in OPPOSITES and (door := doors.get((names[1], names[0]))):
             yield f"{way} of {names[1]} and {OPPOSITES[way]} of {names[0]} is a door called {door}"
-        elif "RECIPE" not in names and (sentence := _sentence(fact, data["KB"]["logic"])):
-            yield sentence
+        elif "RECIPE" not in names:
+            sentence = _sentence(fact, data["KB"]["logic"])
+            if sentence and not sentence.startswith("When"):  # a free slot is a rule, and no statement
+                yield sentence
 
 
 def _sentence(fact: Json, logic: str) -> str:
