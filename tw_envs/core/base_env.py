@@ -275,7 +275,7 @@ class TextGameEnv(gym.Env[Observation, ActionLike], ABC):
         if self._saves_itself:
             self.restore_play(play)
         else:
-            restore_attributes(self, play)
+            restore_attributes(self, play)  # type: ignore[arg-type]
         self._restores += 1
 
     def save_play(self) -> Any:

@@ -28,7 +28,7 @@ class GameState(NamedTuple):
     game: int
     steps: int
     playing: bool
-    play: Any
+    play: object
 
     def __repr__(self) -> str:
         return f"GameState({self.origin['class']}, game {self.game}, step {self.steps})"

@@ -3,7 +3,7 @@
 import warnings
 from abc import abstractmethod
 from functools import lru_cache
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -121,8 +121,9 @@ class PddlEnv(ChoiceEnv):
     def set_state(self, state: GameState) -> None:
         """Also refuses a state whose game's file is not the one that this env has under that number."""
         if isinstance(state, GameState) and self._saves_itself and state.origin == self._arguments.origin:
-            is_in_play = hasattr(self, "pddl_game") and state.play[0] == self.pddl_game.digest
-            if not is_in_play and (state.game >= self.games or state.play[0] != self.game_digest(state.game)):
+            digest = cast(tuple[str, ...], state.play)[0]
+            is_in_play = hasattr(self, "pddl_game") and digest == self.pddl_game.digest
+            if not is_in_play and (state.game >= self.games or digest != self.game_digest(state.game)):
                 raise UsageError("This state is from another game: restore it in an env that has the same files.")
         super().set_state(state)
 
