@@ -27,7 +27,7 @@ from .optimising import normalised
 from .options import GradientNorm, LearningRate, Verbosity
 
 FALLING_RATE = LinearSchedule(3e-3, 0.0, 1.0)
-_FEWEST_EPISODES, _ENVS_FOR_EACH_EPISODE = 16, 2  # in a round, by default
+_FEWEST_EPISODES, _ENVS_FOR_EACH_EPISODE = 16, 4  # in a round, by default
 
 
 def discounted_returns(rewards: NDArray[Any], last: Flags, gamma: float) -> NDArray[np.float32]:
@@ -45,8 +45,8 @@ class REINFORCE(RecurrentLearner, OnPolicyAlgorithm):
     :param env: A game, a `VecEnv` of games, or an id.
     :param learning_rate: A number, or a function of the share of training that is left. By default it falls from
         0.003 to 0.
-    :param n_episodes: Finished episodes for each round of updates. By default 16, or half the envs if that is more:
-        with far fewer, most steps would be stale, and the policy could collapse to one command.
+    :param n_episodes: Finished episodes for each round of updates. By default 16, or a quarter of the envs if that is
+        more: with far fewer, most steps would be stale, and the policy could collapse to one command.
     :param batch_size: Steps for each update, in one pass over the round. 0 makes one update of them all.
     :param gamma: The discount.
     :param ent_coef: The weight of each word's entropy.

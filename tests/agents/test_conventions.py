@@ -88,10 +88,10 @@ def test_in_lock_step_each_update_gets_one_whole_episode_from_each_env_played_un
 
 
 @pytest.mark.parametrize("n_envs", [10, 128, 512])
-def test_by_default_reinforce_waits_for_half_of_its_envs(n_envs):
+def test_by_default_reinforce_waits_for_a_quarter_of_its_envs(n_envs):
     """With 16 episodes from 512 envs, most steps would be stale."""
     model = tw_agents.REINFORCE("WordPolicy", tw_agents.make_vec_env(QAIT, n_envs, max_steps=30), seed=0)
-    assert max(16, n_envs // 2) <= len(model.learn(1).episodes) < 16 + n_envs
+    assert max(16, n_envs // 4) <= len(model.learn(1).episodes) < 16 + n_envs
 
 
 def test_a_q_learner_learns_before_any_episode_has_ended():
