@@ -28,8 +28,12 @@ def test_the_manual_quotes_the_readings():
     page = re.sub(" +", " ", (Path(__file__).parents[2] / "docs/qait.md").read_text("utf-8"))
     attributes = [row for row in READINGS if row["question"] == "attribute"]
     assert len(attributes) == 10 * len(MAPS) * len(VARIANTS)
-    for name in {row["attribute"] for row in attributes}:
-        assert " | ".join([name, *(row["accuracy"] for row in attributes if row["attribute"] == name)]) in page
+    overall = {
+        (row["variant"] == "sealed", f"{float(row['accuracy']):.2f}") for row in attributes if row["attribute"] == "all"
+    }
+    assert overall == {(False, "0.98"), (False, "0.99"), (True, "0.49")}
+    assert "scores 0.98 to 0.99 in `original` and `strict`, and 0.49 in `sealed`" in page
+    assert max(float(row["accuracy"]) for row in attributes if row["variant"] == "sealed") <= 0.53
 
 
 @pytest.mark.parametrize("variant", ["strict", "sealed"])

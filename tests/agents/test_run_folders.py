@@ -137,7 +137,7 @@ def test_a_run_whose_own_class_has_moved_goes_on(tmp_path, monkeypatch, capsys):
         "    def __init__(self, env): super().__init__(env); self.tally = globals().get('Tally', dict)()"
     )
     monkeypatch.syspath_prepend(tmp_path)
-    settings = settings_for(COIN, steps=300, options={"n_episodes": 4}, wrappers="mine:Wrapper", **SMALL)
+    settings = settings_for(COIN, "reinforce", steps=300, options={"n_episodes": 4}, wrappers="mine:Wrapper", **SMALL)
     cut_off(settings, tmp_path / "run", monkeypatch)
     monkeypatch.delattr(sys.modules["mine"], "Tally")
     training.train(settings, tmp_path / "run")
@@ -173,7 +173,7 @@ def test_wrappers_callbacks_and_losses_are_recorded_and_go_on_with_the_run(tmp_p
         "callbacks": [{"class": "own_parts:StopAfter", "calls": 60}],
         "auxiliary_losses": [{"class": "tw_agents:FeatureExpectationLoss", "weight": 0.5}],
     }
-    settings = settings_for(COIN, steps=400, options={"n_episodes": 4}, **parts, **SMALL)
+    settings = settings_for(COIN, "reinforce", steps=400, options={"n_episodes": 4}, **parts, **SMALL)
     training.train(settings, tmp_path / "whole")
     training.train(settings, cut_off(settings, tmp_path / "broken", monkeypatch))
     whole, broken = ((tmp_path / name / run_folder.WEIGHTS).read_bytes() for name in ("whole", "broken"))
@@ -189,7 +189,9 @@ def test_wrappers_callbacks_and_losses_are_recorded_and_go_on_with_the_run(tmp_p
     with pytest.raises(UsageError, match="names the class 'own_parts:FadingBonus'"):
         model.learn(8)
     assert tw_agents.load(tmp_path / "whole", trusted=True).learn(8, reset_num_timesteps=False).num_timesteps > 240
-    plain = settings_for(COIN, steps=8, options={"n_episodes": 1}, start_from=str(tmp_path / "whole"), **SMALL)
+    plain = settings_for(
+        COIN, "reinforce", steps=8, options={"n_episodes": 1}, start_from=str(tmp_path / "whole"), **SMALL
+    )
     training.train(plain, tmp_path / "plain")
 
 

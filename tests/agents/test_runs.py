@@ -26,7 +26,8 @@ SMALL = {"n_envs": 4, "validations": 2, "validation": {"games": 4}, "env_argumen
 @pytest.fixture(scope="module")
 def run(tmp_path_factory):
     folder = tmp_path_factory.mktemp("runs") / "my run é"
-    main(["train", COIN, "--level", "2", "--steps", "2000", "--n-envs", "16", "--max-steps", "6", "--out", str(folder)])
+    size = ["--n-envs", "16", "--max-steps", "6"]
+    main(["train", COIN, "--agent", "reinforce", "--level", "2", "--steps", "2000", *size, "--out", str(folder)])
     return folder
 
 
@@ -130,7 +131,7 @@ def test_watch_shows_the_episode_that_was_scored(run, tmp_path, capsys):
 
 
 def test_python_trains_what_the_command_trains(run, tmp_path):
-    model = tw_agents.train(COIN, out=tmp_path, level=2, steps=2000, n_envs=16, max_steps=6)
+    model = tw_agents.train(COIN, agent="reinforce", out=tmp_path, level=2, steps=2000, n_envs=16, max_steps=6)
     assert (model.policy.parameters_to_vector() == tw_agents.load(run).policy.parameters_to_vector()).all()
     with pytest.raises(ValueError, match="'levle'"):
         tw_agents.train(COIN, out=tmp_path / "other", levle=2)
@@ -200,7 +201,7 @@ def test_a_damaged_run_is_refused_by_name(run, tmp_path, damage, message):
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        (["--agent", "sarsa"], "agent='sarsa' is not valid: choose from 'reinforce'"),
+        (["--agent", "sarsa"], "agent='sarsa' is not valid: choose from 'quick-ppo'"),
         (["--preset", "slow"], "'fast', 'paper'"),
         (["--steps", "0"], "steps=0"),
         (["--set", "options.gama=0.9"], "option='gama'"),
