@@ -210,7 +210,7 @@ def test_a_damaged_run_is_refused_by_name(run, tmp_path, damage, message):
         (["--set", "options=0.9"], "options=0.9 is not valid: give a table"),
         (["--set", "gamma"], "NAME=VALUE"),
         (["--device", "tpu"], "device='tpu'"),
-        (["--steps", "5"], "holds another run (it differs in steps"),
+        (["--agent", "reinforce", "--steps", "5"], "holds another run (it differs in steps"),
     ],
 )
 def test_a_mistake_is_named_and_the_run_is_untouched(run, arguments, message, capsys):
