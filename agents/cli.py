@@ -2,7 +2,6 @@
 
 import argparse
 import io
-import json
 import shlex
 import sys
 import time
@@ -15,12 +14,13 @@ from tw_envs.command_line import add_env_options, env_arguments, print_table, ru
 from tw_envs.common.checks import UsageError, number, one_of
 
 from .benchmark.cli import add_commands as add_benchmark_commands
+from .benchmark.cli import assigned
 from .evaluation.leaks import leak_floor
 from .evaluation.scoring import SCORED_AT_ONCE, free_play, score, summarise
 from .files import check_writable, drafting, find_own_modules, save_gif, write_csv
 from .runs import games
 from .runs.presets import check_names, settings_for
-from .runs.settings import WAYS_TO_PLAY, Settings, Table, merged, nested
+from .runs.settings import WAYS_TO_PLAY, Settings, Table, merged
 
 _HEADLINE = ("success", "sufficient_information", "normalised_score", "accuracy")
 
@@ -30,7 +30,7 @@ def train(options: argparse.Namespace) -> None:
     changes = {name: getattr(options, name) for name in ("steps", "seed", "n_envs", "start_from")}
     changes = {name: value for name, value in changes.items() if value is not None}
     for assignment in options.set:
-        changes = merged(changes, _parse_assignment(assignment))
+        changes = merged(changes, assigned(assignment))
     check_names(changes)
     if given := env_arguments(options):
         changes = merged(changes, {"env_arguments": given})
@@ -195,18 +195,6 @@ def _open_run(options: argparse.Namespace) -> _OpenRun:
 def _test_arguments(settings: Settings) -> Table:
     """The model carries its own vocabulary."""
     return {key: value for key, value in settings.test_arguments().items() if key != "vocabulary"}
-
-
-def _parse_assignment(assignment: str) -> Table:
-    """`options.gamma=0.9` as nested tables. The value is JSON, or else a bare word."""
-    path, equals, text = (part.strip() for part in assignment.partition("="))
-    if not (path and equals):
-        raise UsageError(f"--set {assignment!r} is not valid: write NAME=VALUE, as in options.gamma=0.9.")
-    try:
-        value = json.loads({"true": "true", "false": "false", "none": "null"}.get(text.lower(), text))
-    except json.JSONDecodeError:
-        value = text
-    return nested(path, value)
 
 
 def main(argv: Sequence[str] | None = None) -> None:

@@ -6,13 +6,9 @@ from statistics import fmean
 
 import tw_envs
 from tw_envs.command_line import print_table
-from tw_envs.quests.catalogue import ALL_COLOURS, ALL_MATERIALS
+from tw_envs.quests.catalogue import form_of
 
 Step = tuple[str, list[str]]  # the oracle's command, and the candidates
-
-
-def form_of(command: str) -> str:
-    return " ".join(word for word in command.split() if word not in (*ALL_COLOURS, *ALL_MATERIALS))
 
 
 def steps_of(split: str, candidates: str) -> list[Step]:

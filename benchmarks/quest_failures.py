@@ -12,14 +12,10 @@ import torch as th
 import tw_agents
 import tw_envs
 from tw_envs.command_line import print_table
-from tw_envs.quests.catalogue import ALL_COLOURS, ALL_MATERIALS
+from tw_envs.quests.catalogue import form_of
 
 ID = "TW/QuestChoice-v0"
 GAME = {"split": "test", "games": int(sys.argv[2]) if len(sys.argv) > 2 else 200, "max_steps": 15}
-
-
-def form_of(command: str) -> str:
-    return " ".join(word for word in command.split() if word not in (*ALL_COLOURS, *ALL_MATERIALS))
 
 
 def first_mistakes(run: Path) -> Iterator[str]:

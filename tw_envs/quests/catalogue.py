@@ -51,3 +51,8 @@ LAST_MOVES = (
     Move("insert", KEY_1, CHEST_1),
     Move("put", KEY_1, SHELF),
 )
+
+
+def form_of(command: str) -> str:
+    """The command without its colours and materials."""
+    return " ".join(word for word in command.split() if word not in (*ALL_COLOURS, *ALL_MATERIALS))
