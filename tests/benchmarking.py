@@ -15,6 +15,23 @@ from tw_agents.benchmark.tables import make_tables
 from tw_agents.cli import main
 
 SUCCESS = "Success: mean (95% interval)"
+SMALL_SUITE = """
+env = "TW/CoinCollector-v0"
+seeds = 1
+steps = 16
+n_envs = 2
+validations = 1
+validation = { games = 4 }
+env_arguments = { level = 2, max_steps = 4 }
+options = { n_episodes = 2 }
+
+[agents.first]
+agent = "reinforce"
+
+[evaluations.test]
+games = 4
+level = 2
+"""
 
 
 @contextmanager

@@ -18,6 +18,7 @@ from .folder import Folder
 from .results import read_results, write_scores
 from .running import RUNS_PER_GPU, run_suite
 from .suite import Selection, built_in_suites, load_suite
+from .tuning import chosen_jobs
 
 
 def benchmark(options: argparse.Namespace) -> None:
@@ -39,7 +40,8 @@ def benchmark(options: argparse.Namespace) -> None:
         write_scores(results, options.out)
     if failures:
         lines = "".join(f"\n  {name}: {why}" for name, why in failures.items())
-        sys.exit(f"{len(failures)} of {len(suite.jobs)} runs failed. The same command tries them again.{lines}")
+        runs = len(chosen_jobs(suite, Folder(options.out)))
+        sys.exit(f"{len(failures)} of {runs} runs failed. The same command tries them again.{lines}")
     _say_what_comes_next(options.out)
 
 

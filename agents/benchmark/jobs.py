@@ -45,6 +45,15 @@ def run_name(task: str, agent: str, trial: int, seed: int) -> str:
     return f"{file_name(task, agent)}-t{trial}-s{seed}"
 
 
+def with_their_starts(jobs: list[Job], names: set[str]) -> list[Job]:
+    """The jobs of these names, and those that they start from. Each of `jobs` comes after its start."""
+    wanted = set(names)
+    for job in reversed(jobs):
+        if job.name in wanted and job.settings.start_from:
+            wanted.add(job.settings.start_from)
+    return [job for job in jobs if job.name in wanted]
+
+
 def without_seed(settings: Record) -> Record:
     """What the runs of one trial share. Each starts from the run of its own seed."""
     start = settings["start_from"]

@@ -69,19 +69,25 @@ def with_choices(results: list[Record]) -> list[Record]:
     pairs: Groups = defaultdict(list)
     for result in results:
         pairs[result["task"], result["agent"]].append(result)
-    best = {pair: _best_trial(runs) for pair, runs in pairs.items()}
+    best = {pair: best_trial(runs) for pair, runs in pairs.items()}
     return [{**each, "chosen": each["trial"] == best[each["task"], each["agent"]]} for each in results]
 
 
-def _best_trial(runs: list[Record]) -> int:
-    """While some runs are unfinished, trials are compared on the seeds that they share."""
-    if len({run["trial"] for run in runs}) == 1:
-        return int(runs[0]["trial"])
-    metric, trials = validation_metric(runs), defaultdict[int, dict[int, float]](dict)
+def best_trial(runs: list[Record]) -> int:
+    """Of one agent on one task."""
+    if len(trials := on_shared_seeds(runs)) == 1:
+        return next(iter(trials))
+    metric = validation_metric(runs)
+    return max(trials, key=lambda trial: fmean(run["validation"][metric] for run in trials[trial]))
+
+
+def on_shared_seeds(runs: list[Record]) -> dict[int, list[Record]]:
+    """Each trial's runs on the seeds that all trials have, or all its runs if there is no such seed."""
+    trials = defaultdict(list)
     for run in runs:
-        trials[run["trial"]][run["settings"]["seed"]] = run["validation"][metric]
-    shared = set.intersection(*map(set, trials.values()))
-    return max(trials, key=lambda trial: fmean(trials[trial][seed] for seed in shared or trials[trial]))
+        trials[run["trial"]].append(run)
+    shared = set.intersection(*({run["settings"]["seed"] for run in each} for each in trials.values()))
+    return {trial: [run for run in each if run["settings"]["seed"] in shared] or each for trial, each in trials.items()}
 
 
 def grouped(results: list[Record]) -> Groups:

@@ -5,6 +5,7 @@ from collections import defaultdict, deque
 from collections.abc import Callable
 from concurrent.futures import Future
 from contextlib import ExitStack
+from dataclasses import replace
 from pathlib import Path
 from queue import SimpleQueue
 
@@ -18,6 +19,7 @@ from .folder import Folder
 from .jobs import Job
 from .scoring import add_references
 from .suite import Suite
+from .tuning import chosen_jobs, tuning_jobs
 
 RUNS_PER_GPU = 4
 
@@ -38,8 +40,9 @@ def run_suite(
     with ExitStack() as stack:
         if is_locked := not plan_only and (folder.path / ".lock").exists():
             stack.enter_context(folder.locked())
-        waiting = [job for job in suite.jobs if not folder.is_finished(job)]
-        print(f"{suite.title}: {len(suite.jobs)} runs, of which {len(suite.jobs) - len(waiting)} are finished.")
+        expected = chosen_jobs(suite, folder, guess=True)
+        waiting = [job for job in expected if not folder.is_finished(job)]
+        print(f"{suite.title}: {len(expected)} runs, of which {len(expected) - len(waiting)} are finished.")
         if waiting:  # all of this imports torch, which a finished folder has no need of
             from .plan import show_plan
 
@@ -54,7 +57,7 @@ def run_suite(
         if not is_locked:
             stack.enter_context(folder.locked())
         folder.check(suite)  # another command may have changed it before the lock was ours
-        folder.adopt(suite)
+        folder.adopt(replace(suite, jobs=chosen_jobs(suite, folder)))
         add_references(folder, suite, [job.task for job in suite.jobs] or suite.tasks)
         if not waiting:
             return {}
@@ -64,7 +67,12 @@ def run_suite(
         def submit(job: Job, device: str) -> Future[None]:
             return executor.submit(run_job, job, folder, suite.home, Path.cwd(), device, command)
 
-        return run_jobs(waiting, submit, devices)
+        first = [job for job in tuning_jobs(suite) if not folder.is_finished(job)]
+        failures = run_jobs(first, submit, devices) if first else {}
+        chosen = chosen_jobs(suite, folder)
+        folder.adopt(replace(suite, jobs=chosen))
+        rest = [job for job in chosen if job.name not in failures and not folder.is_finished(job)]
+        return failures | (run_jobs(rest, submit, devices) if rest else {})
 
 
 def run_jobs(jobs: list[Job], submit: Callable[[Job, str], Future[None]], devices: list[str]) -> dict[str, str]:

@@ -17,13 +17,13 @@ from ..files import DATA, find_own_modules
 from ..runs import games
 from ..runs.presets import settings_for
 from ..runs.settings import WAYS_TO_PLAY, Settings, Table, components, digest, merged, nested
-from .jobs import MEASURES, Job, NoSuiteError, Terms, game_of, run_name, terms_of
+from .jobs import MEASURES, Job, NoSuiteError, Terms, game_of, run_name, terms_of, with_their_starts
 from .sets import differing_terms, games_of
 
 MOST_RUNS = 100_000
 _SETTINGS = [each.name for each in fields(Settings) if each.name != "seed"]
 _SUITE_KEYS = ["format", "title", "protocol", "version", "measure", "seeds", "tasks", "agents", "evaluations", "full"]
-_SUITE_KEYS += _SETTINGS
+_SUITE_KEYS += ["tuning_seeds", *_SETTINGS]
 _TASK_KEYS = ["agents", "evaluations", "measure", "seeds", *_SETTINGS]
 _AGENT_KEYS = ["agent", "trials", "grid", "seeds", *_SETTINGS]
 _LEARNERS_OWN = ("options", "answerer", "auxiliary_losses")  # what a suite gives its learners may not fit another
@@ -40,6 +40,7 @@ class Suite:
     jobs: list[Job]  # a job comes after the one that it starts from
     home: Path  # where the user's own modules are looked for
     is_part: bool = False  # its runs join those that a folder has, and do not take their place
+    tuning_seeds: int | None = None  # trials are compared on so many seeds, and by default on all
 
 
 @dataclass(frozen=True)
@@ -98,9 +99,9 @@ def _suite_of(table: Table, path: Path, selection: Selection) -> Suite:
                 "with a version holds all agents to the same: set those in the task."
             )
     title, protocol = str(table.get("title", path.stem)), str(table.get("protocol", ""))
-    return Suite(
-        title, protocol, version, terms, jobs, path.resolve().parent, bool(selection.agents or selection.tasks)
-    )
+    tuning_seeds = whole_number("tuning_seeds", table["tuning_seeds"], 1, 10_000) if "tuning_seeds" in table else None
+    is_part = bool(selection.agents or selection.tasks)
+    return Suite(title, protocol, version, terms, jobs, path.resolve().parent, is_part, tuning_seeds)
 
 
 def _measure(job: Job, given: str | None) -> str:
@@ -130,12 +131,9 @@ def _selected(table: Table, own: list[Job], selection: Selection) -> list[Job]:
     tasks = {one_of("--task", name.strip(), table["tasks"]) for name in selection.tasks} or table["tasks"].keys()
     wanted = {job.name for job in own if job.task in tasks and (job.agent in named or not named)}
     wanted |= {job.name for job in entered if job.task in tasks}
-    for job in reversed(own + entered):
-        if job.name in wanted and job.settings.start_from:
-            wanted.add(job.settings.start_from)
     if not wanted:
         raise UsageError("none of these agents runs any of these tasks: leave out --task, or choose another agent.")
-    return [job for job in own + entered if job.name in wanted]
+    return with_their_starts(own + entered, wanted)
 
 
 def _for_learner(table: Table, learner: str, selection: Selection) -> Table:

@@ -11,7 +11,7 @@ from .cells import INFORMATION, Shown, Table, note_on, note_on_leaks, tasks_in_w
 from .comparison import Comparison, shown_name
 from .jobs import Record, game_of
 from .published import published_for, source_of
-from .results import METRICS, Groups, additions_of, method_of, validation_metric
+from .results import METRICS, Groups, additions_of, method_of, on_shared_seeds, validation_metric
 from .sets import arguments_in_words, games_of
 
 
@@ -79,16 +79,16 @@ def _aliasing(groups: Groups) -> Table:
 
 def _trials(results: list[Record]) -> Table:
     """Every setting that was tried, so that a reader can check that the agents were tuned alike."""
-    tried: defaultdict[tuple[str, str], defaultdict[int, list[Record]]] = defaultdict(lambda: defaultdict(list))
+    tried = defaultdict(list)
     for result in results:
-        tried[result["task"], shown_name(result)][result["trial"]].append(result)
+        tried[result["task"], shown_name(result)].append(result)
     rows, shown = [], []
-    for pair, trials in tried.items():
-        if len(trials) == 1:
+    for pair, of_pair in tried.items():
+        if len(trials := on_shared_seeds(of_pair)) == 1:
             continue
         settings = {trial: set(_assignments(runs[0]["settings"] | {"seed": 0})) for trial, runs in trials.items()}
         shared = set.intersection(*settings.values())
-        metric = validation_metric(run for runs in trials.values() for run in runs)
+        metric = validation_metric(of_pair)
         for trial, runs in trials.items():
             kept = [run["validation"] for run in runs]
             score = with_information(statistics.mean([each[metric] for each in kept]), kept, metric)

@@ -9,10 +9,11 @@ from concurrent.futures import Future
 from pathlib import Path
 
 import pytest
-from benchmarking import SUCCESS, benchmark, in_this_process, success_of, tables_of
+from benchmarking import SMALL_SUITE, SUCCESS, benchmark, in_this_process, invent, success_of, tables_of
 from own_parts import snapshot
 
 from tw_agents.benchmark import report, running
+from tw_agents.benchmark.comparison import compare
 from tw_agents.benchmark.folder import FORMAT, Folder
 from tw_agents.benchmark.results import read_results, write_scores
 from tw_agents.benchmark.suite import load_suite
@@ -22,23 +23,6 @@ from tw_agents.runs import run_folder
 from tw_envs import UsageError
 
 ROOT = Path(__file__).parents[2]
-SUITE = """
-env = "TW/CoinCollector-v0"
-seeds = 1
-steps = 16
-n_envs = 2
-validations = 1
-validation = { games = 4 }
-env_arguments = { level = 2, max_steps = 4 }
-options = { n_episodes = 2 }
-
-[agents.first]
-agent = "reinforce"
-
-[evaluations.test]
-games = 4
-level = 2
-"""
 
 
 @pytest.fixture(scope="module", autouse=True)
@@ -49,7 +33,7 @@ def quickly():
 
 @pytest.fixture(scope="module")
 def finished(tmp_path_factory, quickly):
-    benchmark(SUITE, out := tmp_path_factory.mktemp("finished") / "out")
+    benchmark(SMALL_SUITE, out := tmp_path_factory.mktemp("finished") / "out")
     return out
 
 
@@ -101,7 +85,7 @@ REFUSED = [
 
 @pytest.mark.parametrize("mistake", REFUSED)
 def test_any_refused_edit_leaves_the_folder_byte_for_byte(mistake, out, capsys):
-    before, text, generator = snapshot(out), SUITE, random.Random(mistake)
+    before, text, generator = snapshot(out), SMALL_SUITE, random.Random(mistake)
     for old, new in generator.sample(HARMLESS, generator.randint(1, 3)):
         text = text.replace(old, new, 1)
     for folder in (out, out.with_name("new")):
@@ -115,7 +99,7 @@ def test_any_refused_edit_leaves_the_folder_byte_for_byte(mistake, out, capsys):
 @pytest.mark.parametrize(
     ("text", "name"),
     [
-        (SUITE.replace("first", "second"), "another.toml"),
+        (SMALL_SUITE.replace("first", "second"), "another.toml"),
         ('env = "TW/QuestChoice-v0"\n[agents.ppo]', "suite.toml"),
     ],
 )
@@ -125,13 +109,13 @@ def test_another_suite_is_refused(out, text, name, capsys):
         benchmark(text, out, name=name)
     assert "holds another suite, 'suite'" in capsys.readouterr().err
     assert snapshot(out) == before
-    benchmark('title = "A better title"' + SUITE, out)
+    benchmark('title = "A better title"' + SMALL_SUITE, out)
 
 
 def test_the_references_follow_the_sets_whatever_the_agent_is_called(out):
     assert success_of(out)["(ceiling)"] == {"test": "1.000"}
     assert read_results(Folder(out))[0]["scores"]["test"]["games"] == 4
-    benchmark(SUITE.replace("first", "renamed").replace("level = 2\n", "level = 30\n"), out)
+    benchmark(SMALL_SUITE.replace("first", "renamed").replace("level = 2\n", "level = 30\n"), out)
     assert success_of(out)["(ceiling)"] == {"test": "0.000"}
 
 
@@ -139,12 +123,12 @@ def test_an_old_score_stays_on_disk_but_out_of_the_report_until_it_is_taken_agai
     before = snapshot(out / "results").keys()
     monkeypatch.setattr(running, "run_jobs", lambda jobs, *_: {job.name: "killed" for job in jobs})
     with pytest.raises(SystemExit):
-        benchmark(SUITE.replace("level = 2\n", "level = 3\n"), out)
+        benchmark(SMALL_SUITE.replace("level = 2\n", "level = 3\n"), out)
     assert (read_results(Folder(out)), snapshot(out / "results").keys()) == ([], before)
 
 
 def test_agents_that_played_other_games_get_another_column(out):
-    benchmark(SUITE + '[agents.patient]\nagent = "reinforce"\nvalidation.max_steps = 9', out)
+    benchmark(SMALL_SUITE + '[agents.patient]\nagent = "reinforce"\nvalidation.max_steps = 9', out)
     rows = success_of(out)
     assert [[bool(cell) for cell in rows[agent].values()] for agent in ("first", "patient", "(ceiling)")] == [
         [True, False],
@@ -156,7 +140,7 @@ def test_agents_that_played_other_games_get_another_column(out):
 
 
 def test_validations_size_does_not_shrink_the_test(out):
-    benchmark(SUITE.replace("games = 4\n", ""), out)
+    benchmark(SMALL_SUITE.replace("games = 4\n", ""), out)
     (result,) = read_results(Folder(out))
     assert (result["validation"]["games"], result["scores"]["test"]["games"]) == (4, 100)
 
@@ -164,13 +148,36 @@ def test_validations_size_does_not_shrink_the_test(out):
 def test_the_last_checkpoint_is_scored_beside_the_one_that_was_best_on_validation(tmp_path, monkeypatch):
     opened, load = [], run_folder.load
     monkeypatch.setattr(run_folder, "load", lambda *run, **how: opened.append(how["checkpoint"]) or load(*run, **how))
-    text = 'keep = "best"' + SUITE.replace("validations = 1", "validations = 4")
+    text = 'keep = "best"' + SMALL_SUITE.replace("validations = 1", "validations = 4")
     benchmark(text + '[evaluations.last]\ngames = 4\ncheckpoint = "last"', tmp_path / "out")
     (result,) = read_results(Folder(tmp_path / "out"))
     assert opened == ["kept", "last"]
     assert [each.get("checkpoint") for each in result["evaluations"].values()] == [None, "last"]
     assert result["validation"]["success"] == max(row["success"] for row in result["curve"])
     assert success_of(tmp_path / "out")["(ceiling)"] == {"test": "1.000", "last": "1.000"}
+
+
+def test_only_the_trial_that_the_tuning_seeds_chose_runs_on_the_other_seeds(tmp_path, capsys):
+    text = SMALL_SUITE.replace('"reinforce"', '"reinforce"\ngrid.options.gamma = [0.5, 0.7, 0.9]')
+    text += '[agents.untuned]\nagent = "reinforce"'
+    out = invent(text, tmp_path / "out", validation=lambda job: {"success": float(job.trial == 1)})
+    text = text.replace("seeds = 1", "seeds = 3\ntuning_seeds = 1")
+    benchmark(text, out)
+    runs = [(each["agent"], each["trial"], each["settings"]["seed"]) for each in read_results(Folder(out))]
+    assert [run[1:] for run in runs if run[0] == "first"] == [(0, 0), (1, 0), (1, 1), (1, 2), (2, 0)]
+    assert [run[1:] for run in runs if run[0] == "untuned"] == [(0, 0), (0, 1), (0, 2)]
+    assert compare([str(out)]).unfinished == 0
+    trials = tables_of(out)["Trials, and their scores on validation"].rows
+    assert [(row[4], row[6], row[-1]) for row in trials] == [
+        ("1", "0.000", ""),
+        ("1", "1.000", "chosen"),
+        ("1", "0.000", ""),
+    ]
+    capsys.readouterr()
+    benchmark(text, tmp_path / "new")
+    assert "8 runs, of which 0 are finished" in capsys.readouterr().out
+    results = [each for each in read_results(Folder(tmp_path / "new")) if each["agent"] == "first"]
+    assert (len(results), [each["settings"]["seed"] for each in results if each["chosen"]]) == (5, [0, 1, 2])
 
 
 @pytest.mark.parametrize("folder", sorted(ROOT.glob("tests/stored/*/benchmark")), ids=lambda path: path.parent.name)
@@ -240,7 +247,7 @@ def test_links_in_a_received_folder_lead_no_writing_out_of_it(out, tmp_path, cap
     shutil.rmtree(out / "runs")
     (out / "runs").symlink_to(elsewhere)
     with pytest.raises(SystemExit):
-        benchmark(SUITE.replace("seeds = 1", "seeds = 2"), out)
+        benchmark(SMALL_SUITE.replace("seeds = 1", "seeds = 2"), out)
     assert "is a link that leads out" in capsys.readouterr().err
     assert snapshot(elsewhere) == {elsewhere / "thesis": b"mine"}
 
@@ -257,7 +264,7 @@ def test_a_failed_pick_leaves_nothing_behind(out, tmp_path, monkeypatch):
 
 
 def test_a_cancelled_job_is_a_failure_with_a_cause_and_so_are_its_followers(tmp_path):
-    (tmp_path / "suite.toml").write_text(SUITE + '[tasks.a]\n[tasks.b]\nstart_from = "a"')
+    (tmp_path / "suite.toml").write_text(SMALL_SUITE + '[tasks.a]\n[tasks.b]\nstart_from = "a"')
     (cancelled := Future()).cancel()
     first, second = running.run_jobs(
         load_suite(str(tmp_path / "suite.toml")).jobs, lambda *_: cancelled, ["cpu"]
@@ -266,7 +273,7 @@ def test_a_cancelled_job_is_a_failure_with_a_cause_and_so_are_its_followers(tmp_
 
 
 def test_the_plan_counts_episodes_and_says_when_it_takes_days(tmp_path, capsys):
-    endless = SUITE.replace("steps = 16", "steps = 10_000_000_000").replace("level = 2,", "level = 9,")
+    endless = SMALL_SUITE.replace("steps = 16", "steps = 10_000_000_000").replace("level = 2,", "level = 9,")
     benchmark(endless, tmp_path / "out", "--plan")
     assert "This suite takes days" in capsys.readouterr().out
     benchmark("episodes = 1_000" + endless, tmp_path / "out", "--plan")

@@ -1,7 +1,7 @@
 """A suite's file, and what a command selects of it."""
 
 import pytest
-from benchmarking import benchmark, in_this_process, suite_of
+from benchmarking import SMALL_SUITE, benchmark, in_this_process, suite_of
 
 from tw_agents.benchmark.suite import Selection, built_in_suites, load_suite
 from tw_envs import UsageError
@@ -26,28 +26,11 @@ games = 30
 """
 
 
-SMALL = """
-env = "TW/CoinCollector-v0"
-seeds = 1
-steps = 16
-n_envs = 2
-validations = 1
-validation = { games = 4 }
-env_arguments = { level = 2, max_steps = 4 }
-options = { n_episodes = 2 }
-
-[agents.first]
-agent = "reinforce"
-
-[evaluations.test]
-level = 2
-"""
-
-
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
         ("steps =", "setps =", "key='setps' is not valid"),
+        ("steps =", "tuning_seeds = 0\nsteps =", "tuning_seeds=0 is not valid"),
         ("games = 30", "gaems = 30", "'gaems' is not valid"),
         ('agent = "dqn"', 'agent = "cloning"', "agent='cloning' is not valid"),
         ('agent = "dqn"', 'algorithm = "stable_baselines3:DQN"', "cannot be trained with agent"),
@@ -95,7 +78,7 @@ def test_a_task_goes_on_from_another_agent_only_if_its_parent_has_one(tmp_path):
     def jobs(parents_agents):
         agents = '[agents.second]\nagent = "reinforce"\n[agents.third]\nagent = "reinforce"\n'
         tasks = f'[tasks.a]\nagents = {parents_agents}\n[tasks.b]\nstart_from = "a"\nagents = ["third"]'
-        (tmp_path / "suite.toml").write_text(SMALL + agents + tasks)
+        (tmp_path / "suite.toml").write_text(SMALL_SUITE + agents + tasks)
         return load_suite(str(tmp_path / "suite.toml")).jobs
 
     parent, child = jobs(["first"])
@@ -105,7 +88,7 @@ def test_a_task_goes_on_from_another_agent_only_if_its_parent_has_one(tmp_path):
 
 
 def test_a_grid_is_crossed_with_the_trials_and_seeds_can_differ_by_pairing(tmp_path):
-    text = SMALL.replace(
+    text = SMALL_SUITE.replace(
         '"reinforce"', '"reinforce"\nseeds = 2\ntrials = [{}, { steps = 8 }]\ngrid."options.gamma" = [0.1, 0.2]'
     )
     (tmp_path / "suite.toml").write_text(text + "[tasks.a]\n[tasks.b]\nseeds = { first = [7] }\n[tasks.c]\nseeds = 3")
@@ -118,7 +101,7 @@ def test_a_grid_is_crossed_with_the_trials_and_seeds_can_differ_by_pairing(tmp_p
 
 def test_a_suite_of_millions_of_runs_is_refused_by_its_count(tmp_path):
     (tmp_path / "suite.toml").write_text(
-        SMALL.replace("seeds = 1", "seeds = 10_000") + "".join(f"[tasks.t{n}]\n" for n in range(200))
+        SMALL_SUITE.replace("seeds = 1", "seeds = 10_000") + "".join(f"[tasks.t{n}]\n" for n in range(200))
     )
     with pytest.raises(UsageError, match="at most 100,000 runs"):
         load_suite(str(tmp_path / "suite.toml"))
@@ -127,16 +110,16 @@ def test_a_suite_of_millions_of_runs_is_refused_by_its_count(tmp_path):
 @pytest.mark.parametrize("choice", ['keep = "best"', "trials = [{}, { steps = 8 }]"])
 def test_nothing_is_chosen_on_the_test_games(choice, tmp_path):
     with pytest.raises(UsageError, match="chosen on the test games"):
-        suite_of(SMALL.replace("games = 4", 'split = "test"').replace("agent =", f"{choice}\nagent ="), tmp_path)
+        suite_of(SMALL_SUITE.replace("games = 4", 'split = "test"').replace("agent =", f"{choice}\nagent ="), tmp_path)
 
 
 def test_an_evaluation_does_not_take_over_validations_split(tmp_path):
-    (tmp_path / "suite.toml").write_text(SMALL.replace("games = 4", 'split = "valid"'))
+    (tmp_path / "suite.toml").write_text(SMALL_SUITE.replace("games = 4", 'split = "valid"'))
     assert load_suite(str(tmp_path / "suite.toml")).jobs[0].evaluations["test"]["split"] == "test"
 
 
 def test_a_learner_of_ones_own_gets_the_tasks_terms_and_none_of_the_suites_options(tmp_path):
-    text = SMALL + '[tasks.a]\nseeds = { first = 2 }\n[tasks.b]\nstart_from = "a"\nsteps = 32\n[tasks.c]'
+    text = SMALL_SUITE + '[tasks.a]\nseeds = { first = 2 }\n[tasks.b]\nstart_from = "a"\nsteps = 32\n[tasks.c]'
     jobs = suite_of(text, tmp_path, Selection(["mine:Learner"], tasks=["b"])).jobs
     assert [(job.task, job.agent, job.settings.steps) for job in jobs] == [
         ("a", "mine:Learner", 16),
