@@ -12,12 +12,13 @@ from typing import Any, NamedTuple
 import tw_envs
 from tw_envs.command_line import add_env_options, env_arguments, print_table, run
 from tw_envs.common.checks import UsageError, number, one_of
+from tw_envs.common.files import drafting
 
 from .benchmark.cli import add_commands as add_benchmark_commands
 from .benchmark.cli import assigned
 from .evaluation.leaks import leak_floor
 from .evaluation.scoring import SCORED_AT_ONCE, free_play, score, summarise
-from .files import check_writable, drafting, find_own_modules, save_gif, write_csv
+from .files import check_writable, find_own_modules, save_gif, write_csv
 from .runs import games
 from .runs.presets import check_names, settings_for
 from .runs.settings import WAYS_TO_PLAY, Settings, Table, merged

@@ -4,17 +4,15 @@ import csv
 import io
 import json
 import sys
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterable, Mapping, Sequence
 from importlib import resources
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 from PIL import Image
 
 from tw_envs.common.checks import UsageError
-from tw_envs.common.files import write_atomically
+from tw_envs.common.files import drafting, write_atomically
 
 DATA = Path(str(resources.files("tw_agents.data")))
 
@@ -36,14 +34,6 @@ def write_csv(path: Path, rows: Sequence[Mapping[str, object]]) -> None:
     writer.writeheader()
     writer.writerows({key: as_text(cell) for key, cell in row.items()} for row in rows)
     write_atomically(path, text.getvalue().encode())
-
-
-@contextmanager
-def drafting(path: Path) -> Iterator[Path]:
-    """A path of the same name for another library to write. It becomes `path` if nothing goes wrong."""
-    with TemporaryDirectory(prefix=".draft-", dir=path.parent) as folder:
-        yield Path(folder, path.name)
-        Path(folder, path.name).replace(path)
 
 
 def save_gif(pictures: Sequence[Any], path: Path, seconds_per_step: float) -> None:

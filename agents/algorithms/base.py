@@ -37,6 +37,8 @@ class Learner(Stateful, BaseAlgorithm):
     deterministic = False
     compile: bool | None = None
     network_options: ClassVar[tuple[str, ...]] = ("auxiliary_losses",)  # the arguments that shape the weights
+    saved_networks: ClassVar[tuple[str, ...]] = ("policy", "policy.optimizer")  # a zip holds their state dicts
+    unsaved: ClassVar[tuple[str, ...]] = ("_picks_device", "_unlogged", "_compiler")  # each subclass adds its own
     _compiler: Compiler | None = None  # the user's own
 
     def __init__(self, *args: Any, device: th.device | str = "auto", **kwargs: Any) -> None:
@@ -128,7 +130,11 @@ class Learner(Stateful, BaseAlgorithm):
         return both
 
     def _excluded_save_params(self) -> list[str]:
-        return [*super()._excluded_save_params(), "_picks_device", "_unlogged", "_compiler"]
+        unsaved = [name for kind in type(self).__mro__ for name in vars(kind).get("unsaved", ())]
+        return [*super()._excluded_save_params(), *unsaved]
+
+    def _get_torch_save_params(self) -> tuple[list[str], list[str]]:
+        return list(self.saved_networks), []
 
 
 def _comparable(option: object) -> object:
@@ -165,6 +171,7 @@ class RecurrentLearner(Learner):
     steps: StepBuffer
     collector: Collector
     state_names: ClassVar[tuple[str, ...]] = ("steps", "collector")
+    unsaved: ClassVar[tuple[str, ...]] = ("steps", "collector", "_can_go_on")
     _can_go_on = False  # the envs, `_last_obs` and the collector are at the same step
     _steps_before_update = 0
 
@@ -245,9 +252,6 @@ class RecurrentLearner(Learner):
     def load_state_dict(self, state: dict[str, Any]) -> None:
         super().load_state_dict(state)
         self._can_go_on = "collector" in state
-
-    def _excluded_save_params(self) -> list[str]:
-        return [*super()._excluded_save_params(), "steps", "collector", "_can_go_on"]
 
 
 def with_losses(policy_kwargs: dict[str, Any] | None, auxiliary_losses: Sequence[MakeLoss]) -> dict[str, Any]:

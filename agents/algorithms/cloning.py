@@ -185,9 +185,6 @@ class Cloning(Learner):
         in_memory = ["demonstrations"] if isinstance(self.demonstrations, Demonstrations) else []
         return [*super()._excluded_save_params(), "episodes", *in_memory]
 
-    def _get_torch_save_params(self) -> tuple[list[str], list[str]]:
-        return ["policy", "policy.optimizer"], []
-
 
 class WordCloning(Cloning):
     """`Cloning` with the defaults that suit a `WordPolicy`. `WordPPO` or `REINFORCE` can go on from its weights.

@@ -80,6 +80,7 @@ class WordDQN(RecurrentLearner, OffPolicyAlgorithm):
     policy_aliases: ClassVar[dict[str, type[BasePolicy]]] = {"WordQPolicy": WordQPolicy}
     network_options = ("auxiliary_losses", "recurrent", "dueling", "noisy", "atoms", "value_range")
     state_names = ("replay", "collector", "_target_copies")
+    saved_networks, unsaved = ("policy", "policy.optimizer", "target"), ("replay",)
 
     @checked
     def __init__(
@@ -292,12 +293,6 @@ class WordDQN(RecurrentLearner, OffPolicyAlgorithm):
         one_of("format", stored["format"], [replay.FORMAT])
         self.replay.load_state_dict(stored)
         self._can_go_on = False
-
-    def _excluded_save_params(self) -> list[str]:
-        return [*super()._excluded_save_params(), "replay"]
-
-    def _get_torch_save_params(self) -> tuple[list[str], list[str]]:
-        return ["policy", "policy.optimizer", "target"], []
 
 
 def _drop_the_answerer(target: th.nn.Module, weights: dict[str, th.Tensor], *_: object) -> None:

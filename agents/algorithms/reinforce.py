@@ -70,6 +70,7 @@ class REINFORCE(RecurrentLearner, OnPolicyAlgorithm):
 
     policy: WordPolicy
     policy_aliases: ClassVar[dict[str, type[BasePolicy]]] = {"WordPolicy": WordPolicy}
+    unsaved = ("episodes",)
 
     @checked
     def __init__(
@@ -178,6 +179,3 @@ class REINFORCE(RecurrentLearner, OnPolicyAlgorithm):
             self.descend(self.measure(batch)["loss"], batch)
             self._n_updates += 1
         self.log_updates()
-
-    def _excluded_save_params(self) -> list[str]:
-        return [*super()._excluded_save_params(), "episodes"]

@@ -8,8 +8,8 @@ from contextlib import ExitStack, suppress
 from pathlib import Path
 
 from tw_envs import UsageError
+from tw_envs.common.files import drafting
 
-from ..files import drafting
 from ..runs.run_folder import RECORD, WEIGHTS, read_record
 from ..runs.weights import read_weights
 from .folder import Folder

@@ -110,7 +110,7 @@ class _Trier:
         is_begun = self._folder is not None and self._folder.has_weights(job.name)
         source = None if is_begun or start in self._to_come else training.start_of(settings, runs)
         prepared = training.build_from(settings, self._device, source)
-        weights = run_folder.weights_to_share(prepared.model)
+        weights = run_folder.to_share(run_folder.weights_of(prepared.model))
         if misfit := run_folder.first_misfit(self._weights.get(trial_of(start or ""), weights), weights):
             raise UsageError(f"it starts from another network ({misfit}): give both the same options and answerer.")
         if trial_of(job.name) in self._parents:

@@ -23,7 +23,7 @@ class StockAdapter:
         """`log_prob` unchanged, but with the loss's gradient riding on it."""
         learner = _calling_learner(policy)
         if learner is None:
-            log_prob.register_hook(_refuse_to_drop_the_loss)
+            log_prob.register_hook(refuse_to_drop_losses)
             return log_prob
         if self._read_at != learner.num_timesteps:
             start_losses(learner)
@@ -77,8 +77,8 @@ def _calling_learner(policy: Any) -> OnPolicyAlgorithm | None:
     return None
 
 
-def _refuse_to_drop_the_loss(gradient: th.Tensor) -> None:
+def refuse_to_drop_losses(gradient: th.Tensor) -> None:
     raise UsageError(
-        "This update would leave out the feature-expectation loss, which needs a learner's rollouts: train with "
-        "stock PPO or A2C, or give auxiliary_losses=[FeatureExpectationLoss] to one of tw_agents' learners."
+        "This update would leave out the auxiliary losses: use tw_agents.WordPPO, REINFORCE or WordDQN. Of the other "
+        "learners, only stock PPO and A2C can add the feature-expectation loss."
     )

@@ -10,11 +10,11 @@ from stable_baselines3.common.policies import ActorCriticPolicy
 from stable_baselines3.common.type_aliases import PyTorchObs, Schedule
 from torch import nn
 
-from tw_envs.common.checks import UsageError, check_arguments, checked
+from tw_envs.common.checks import check_arguments, checked
 
 from ..losses.auxiliary import AuxiliaryLoss
 from ..losses.feature_expectations import FeatureExpectationLoss
-from ..losses.stock_adapter import StockAdapter
+from ..losses.stock_adapter import StockAdapter, refuse_to_drop_losses
 from ..nn.heads.words import Condition, PolicyHeads
 from ..nn.shapes import Steps
 from .distribution import CommandDistribution
@@ -57,7 +57,6 @@ class WordPolicy(NetworkPolicy, ActorCriticPolicy):
             self.make_heads_plain(self.heads.layers, self.heads.words)
         hidden = [] if linear_critic else [nn.Linear(width, width), nn.ReLU()]
         self.critic = nn.Sequential(*hidden, nn.Linear(width, 1))
-        self._feature_options = feature_expectations
         self.feature_loss: Any = None
         if feature_expectations is not None:
             options = check_arguments(FeatureExpectationLoss, feature_expectations)
@@ -82,9 +81,8 @@ class WordPolicy(NetworkPolicy, ActorCriticPolicy):
     def forward(self, obs: PyTorchObs, deterministic: bool = False) -> tuple[th.Tensor, th.Tensor, th.Tensor]:
         """Actions, values and log-probabilities for a batch of observations."""
         assert isinstance(obs, dict)
-        latent = self.extract_latent(obs)
-        choice = self.heads(latent, obs["action_mask"], deterministic=deterministic)
-        return self.for_env(choice.actions), self.critic(latent.shared), choice.log_prob
+        chosen = self.act(obs, deterministic, with_value=True)
+        return self.for_env(chosen["action"]), chosen["value"], chosen["score"]
 
     def evaluate_actions(self, obs: PyTorchObs, actions: th.Tensor) -> tuple[th.Tensor, th.Tensor, th.Tensor]:
         """Values, and the log-probability and entropy of the given actions."""
@@ -94,7 +92,7 @@ class WordPolicy(NetworkPolicy, ActorCriticPolicy):
         log_prob = choice.log_prob
         if not self.learner_adds_losses and log_prob.requires_grad:
             if len(self.auxiliary_losses):
-                log_prob.register_hook(_refuse_to_drop_losses)
+                log_prob.register_hook(refuse_to_drop_losses)
             if self.feature_loss is not None:
                 log_prob = self.feature_loss.stock_adapter.add_to(log_prob, self)
         return self.critic(latent.shared), log_prob, choice.entropy
@@ -109,15 +107,3 @@ class WordPolicy(NetworkPolicy, ActorCriticPolicy):
         assert isinstance(obs, dict)
         shape = self.action_space.shape or ()
         return CommandDistribution(self.heads, self.extract_latent(obs), obs["action_mask"], shape)
-
-    def _get_constructor_parameters(self) -> dict[str, Any]:
-        return {
-            **super()._get_constructor_parameters(),
-            "condition": self.heads.condition,
-            "linear_critic": len(self.critic) == 1,
-            "feature_expectations": self._feature_options,
-        }
-
-
-def _refuse_to_drop_losses(gradient: th.Tensor) -> None:
-    raise UsageError("This learner would leave out the auxiliary losses: use tw_agents.WordPPO, REINFORCE or WordDQN.")

@@ -1,7 +1,7 @@
 """What every policy is: memories, a network that reads a step, and heads that choose."""
 
 from abc import abstractmethod
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import torch as th
@@ -11,6 +11,7 @@ from stable_baselines3.common.policies import BasePolicy
 from stable_baselines3.common.type_aliases import PyTorchObs
 
 from tw_envs import ActionSpace, UsageError
+from tw_envs.common.checks import parameters_of
 
 from ..losses.auxiliary import AuxiliaryLoss
 from ..nn.answer import AnswerNetwork
@@ -43,6 +44,13 @@ class TextPolicy(BasePolicy):
     answerer: AnswerNetwork | None
     memories: tuple[Memory, ...]  # an LSTM comes first, so that its output is at the front of `predict`'s state
     memory: int  # that LSTM's units, or 0
+    _arguments: dict[str, Any]
+
+    def __new__(cls, *args: Any, **kwargs: Any) -> Self:
+        """Keeps the constructor's arguments, from which a saved policy is built again."""
+        policy = super().__new__(cls)
+        vars(policy)["_arguments"] = dict(zip(parameters_of(cls), args, strict=False)) | kwargs
+        return policy
 
     def __init__(self, observation_space: spaces.Space, action_space: spaces.Space, **options: Any) -> None:
         vocabulary = vocabulary_of(observation_space)
@@ -119,6 +127,10 @@ class TextPolicy(BasePolicy):
                     "This policy has a recurrent state, which only `predict` and our learners carry: train `memory`, "
                     "`trail` and `journal` with tw_agents.WordPPO, REINFORCE or WordDQN."
                 )
+
+    def _get_constructor_parameters(self) -> dict[str, Any]:
+        answerer = {} if self.answerer is None else {"answerer": self.answerer.options}  # it may have come later
+        return self._arguments | {"lr_schedule": self._dummy_schedule, **answerer}
 
     def set_training_mode(self, mode: bool) -> None:
         if mode != self.training:  # walking every module on each step would cost a tenth of it

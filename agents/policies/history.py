@@ -1,6 +1,6 @@
 """The policy that `Cloning` trains: the history encoder, with retrieval or generation on top."""
 
-from typing import Annotated, Any
+from typing import Annotated
 
 import torch as th
 from gymnasium import spaces
@@ -55,9 +55,7 @@ class HistoryPolicy(TextPolicy):
         contextual: str | None = None,
         match: bool = False,
     ) -> None:
-        given = {name: value for name, value in locals().items() if name not in ("self", "__class__", "lr_schedule")}
         super().__init__(observation_space, action_space)
-        self._arguments = given
         self.memory, dim = width, vector_dim
         self.words = Words(self.vocabulary, dim, frozen_vectors, anonymous, contextual)
         self.goal_encoder, self.text_encoder = (SentenceEncoder(encoder, dim, width) for _ in range(2))
@@ -110,6 +108,3 @@ class HistoryPolicy(TextPolicy):
 
     def extract_features(self, obs: object, features_extractor: object = None) -> th.Tensor:
         raise NotImplementedError("This policy encodes whole histories: call it on episodes, or use predict's state.")
-
-    def _get_constructor_parameters(self) -> dict[str, Any]:
-        return {**self._arguments, "lr_schedule": self._dummy_schedule}

@@ -105,7 +105,6 @@ class NetworkPolicy(TextPolicy):
         if journal and not self.body.candidate_dim:
             raise refusal("journal", journal, "give encoder='matching' too, since no other reads it, or journal=False")
         del self.features_extractor  # `__getattr__` gives the body's, which is stored under that name alone
-        self._loss_makers = list(auxiliary_losses)
         self.auxiliary_losses = th.nn.ModuleList(map(self._make_loss, auxiliary_losses))
         self._answerer_options = answerer
 
@@ -165,21 +164,3 @@ class NetworkPolicy(TextPolicy):
         """The shared layer for a batch of steps."""
         self.require_state(inputs)
         return self.body(inputs)
-
-    def _get_constructor_parameters(self) -> dict[str, Any]:
-        return {
-            "observation_space": self.observation_space,
-            "action_space": self.action_space,
-            "lr_schedule": self._dummy_schedule,
-            "width": self.body.width,
-            "memory": self.memory,
-            "trail": self.trail is not None,
-            "journal": self.journal is not None,
-            "plain_heads": self.plain_heads,
-            "features_extractor_class": self.features_extractor_class,
-            "features_extractor_kwargs": self.features_extractor_kwargs,
-            "optimizer_class": self.optimizer_class,
-            "optimizer_kwargs": self.optimizer_kwargs,
-            "auxiliary_losses": self._loss_makers,
-            "answerer": None if self.answerer is None else self.answerer.options,
-        }

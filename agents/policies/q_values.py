@@ -1,7 +1,5 @@
 """A Q-value for each word. A command's Q is the mean of its words'."""
 
-from typing import Any
-
 import torch as th
 from gymnasium import spaces
 from stable_baselines3.common.type_aliases import Schedule
@@ -52,7 +50,6 @@ class WordQPolicy(NetworkPolicy):
         if value_range[0] >= value_range[1]:
             raise refusal("value_range", value_range, "give the lowest value, and then a higher one")
         super().__init__(observation_space, action_space, **checked_policy_kwargs(WordQPolicy, network_options))
-        self._options = {"dueling": dueling, "noisy": noisy, "atoms": atoms, "value_range": value_range}
         self.atoms = atoms
         self.register_buffer("support", th.linspace(*value_range, atoms), persistent=False)
         self.register_buffer("offsets", th.tensor([each.start for each in self.action_space.columns]), persistent=False)
@@ -105,9 +102,6 @@ class WordQPolicy(NetworkPolicy):
             logits = (q_values / self.temperature).masked_fill(mask == 0, MASKED)
             actions = th.stack([draw(logits[:, columns]) for columns in self.action_space.columns], 1)
         return {"action": actions, "score": q_values.gather(1, actions + self.offsets).mean(1), **latent.state}
-
-    def _get_constructor_parameters(self) -> dict[str, Any]:
-        return {**super()._get_constructor_parameters(), **self._options}
 
 
 def duel(value: th.Tensor, advantages: th.Tensor, offered: th.Tensor) -> th.Tensor:

@@ -7,7 +7,6 @@ are a pickle beside it. So a checkpoint is read only when training goes on in it
 import hashlib
 import inspect
 import io
-import os
 import pickle
 import random
 import zipfile
@@ -29,8 +28,8 @@ from stable_baselines3.common.save_util import recursive_getattr
 from stable_baselines3.common.vec_env import VecEnvWrapper
 
 from tw_envs import UsageError
+from tw_envs.common.files import drafting
 
-from ..files import drafting
 from ..migrate import checkpoints as migrate
 from ..qait.answerer import bare_envs
 from ..rollouts.stateful import Stateful
@@ -100,18 +99,12 @@ def check_storable(name: str, thing: object) -> None:
 
 
 def store(folder: Path, training: Any) -> None:
-    try:
-        with drafting(folder / FILE) as draft, draft.open("wb") as file:
-            with zipfile.ZipFile(file, "w") as archive:  # for its checksums
-                archive.writestr(_ABOUT, About(run=training.settings.digest(), code=_code_digest()).model_dump_json())
-                with archive.open(_STATE, "w", force_zip64=True) as entry:
-                    th.save(_state_of(training), entry, pickle_protocol=5)
-                with archive.open(_OBJECTS, "w", force_zip64=True) as entry:
-                    _Pickler(entry, _living(training.model)).dump(_objects_of(training))
-            file.flush()
-            os.fsync(file.fileno())
-    except OSError as error:
-        raise OSError(error.errno, error.strerror, str(folder / FILE)) from error
+    with drafting(folder / FILE) as draft, zipfile.ZipFile(draft, "w") as archive:  # a zip, for its checksums
+        archive.writestr(_ABOUT, About(run=training.settings.digest(), code=_code_digest()).model_dump_json())
+        with archive.open(_STATE, "w", force_zip64=True) as entry:
+            th.save(_state_of(training), entry, pickle_protocol=5)
+        with archive.open(_OBJECTS, "w", force_zip64=True) as entry:
+            _Pickler(entry, _living(training.model)).dump(_objects_of(training))
     discard(folder, migrate.FILES)
 
 

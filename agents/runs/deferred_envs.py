@@ -1,11 +1,10 @@
 """The envs of a loaded model. They are made on first use, so that loading needs no game."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from functools import cached_property
 from typing import Any
 
-from numpy.typing import NDArray
-from stable_baselines3.common.vec_env import VecEnv
+from stable_baselines3.common.vec_env import VecEnv, VecEnvWrapper
 from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices, VecEnvObs, VecEnvStepReturn
 
 from tw_envs import UsageError
@@ -13,8 +12,14 @@ from tw_envs import UsageError
 from ..nn.tokens import vocabulary_of
 from .stored_spaces import Spaces
 
+_forwarding: Any = VecEnvWrapper  # not the base class, since SB3's learners look inside each wrapper as they are built
+
 
 class DeferredEnvs(VecEnv):
+    seed, set_options, step_async = _forwarding.seed, _forwarding.set_options, _forwarding.step_async
+    render, set_attr = _forwarding.render, _forwarding.set_attr
+    env_method, env_is_wrapped = _forwarding.env_method, _forwarding.env_is_wrapped
+
     def __init__(self, make: Callable[[], VecEnv], num_envs: int, spaces: Spaces) -> None:
         self._make: Callable[[], VecEnv] | None = None
         super().__init__(num_envs, *spaces)
@@ -37,15 +42,6 @@ class DeferredEnvs(VecEnv):
         self.reset_infos = self.venv.unwrapped.reset_infos
         return observations
 
-    def seed(self, seed: int | None = None) -> Sequence[int | None]:
-        return self.venv.seed(seed)
-
-    def set_options(self, options: list[dict[str, Any]] | dict[str, Any] | None = None) -> None:
-        self.venv.set_options(options)
-
-    def step_async(self, actions: NDArray[Any]) -> None:
-        self.venv.step_async(actions)
-
     def step_wait(self) -> VecEnvStepReturn:
         return self.venv.step_wait()
 
@@ -53,18 +49,6 @@ class DeferredEnvs(VecEnv):
         if "venv" in vars(self):
             self.venv.close()
 
-    def render(self, mode: str | None = None) -> NDArray[Any] | None:
-        return self.venv.render(mode)
-
     def get_attr(self, attr_name: str, indices: VecEnvIndices = None) -> list[Any]:
         # SB3's constructor asks for the render mode.
         return [None] * self.num_envs if self._make is None else self.venv.get_attr(attr_name, indices)
-
-    def set_attr(self, attr_name: str, value: Any, indices: VecEnvIndices = None) -> None:
-        self.venv.set_attr(attr_name, value, indices)
-
-    def env_method(self, method_name: str, *args: Any, indices: VecEnvIndices = None, **kwargs: Any) -> list[Any]:
-        return self.venv.env_method(method_name, *args, indices=indices, **kwargs)
-
-    def env_is_wrapped(self, wrapper_class: Any, indices: VecEnvIndices = None) -> list[bool]:
-        return self.venv.env_is_wrapped(wrapper_class, indices)

@@ -20,13 +20,9 @@ def _tables() -> Table:
     return tomllib.loads(resources.files(__package__).joinpath("presets.toml").read_text("utf-8"))
 
 
-def _preset(env_id: str, preset: str) -> Table:
+def preset_of(env_id: str, preset: str) -> Table:
     presets = _tables().get(tw_envs.bare_id(env_id).rpartition(":")[2]) or _tables()[_ANY_GAME]
     return _with_parents(presets, one_of("preset", preset, presets))
-
-
-def agents_for(env_id: str, preset: str) -> Table:
-    return dict(_preset(env_id, preset)["agents"])
 
 
 def settings_for(env_id: str, agent: str | None = None, preset: str = "fast", **changes: Any) -> Settings:
@@ -35,7 +31,7 @@ def settings_for(env_id: str, agent: str | None = None, preset: str = "fast", **
     An `algorithm` with no agent takes only the budget from the preset. A game with no preset gets a general one.
     """
     check_names(changes)
-    shared = _preset(env_id, preset)
+    shared = preset_of(env_id, preset)
     agents = shared.pop("agents")
     if agent is None and "algorithm" in changes:
         base = {key: shared[key] for key in ("steps", "n_envs")}

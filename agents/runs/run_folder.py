@@ -7,7 +7,6 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
-import torch as th
 from stable_baselines3.common.base_class import BaseAlgorithm
 
 import tw_envs
@@ -22,7 +21,7 @@ from .components import require_trust
 from .deferred_envs import DeferredEnvs
 from .learners import make_answerer, make_envs, make_model
 from .settings import Settings, Table, components
-from .weights import read_weights, write_weights
+from .weights import Weights, read_weights, write_weights
 
 FORMAT = 3
 RECORD, WEIGHTS, LAST_WEIGHTS = "run.json", "weights.safetensors", "last.safetensors"
@@ -159,18 +158,15 @@ def load_weights(folder: Path, model: BaseAlgorithm, file: str = WEIGHTS, *, as_
 
 
 def fits(folder: Path, model: BaseAlgorithm) -> bool:
-    stored = {
-        name: value for name, value in read_weights(folder / WEIGHTS)[0].items() if not name.startswith(_LOSS_WEIGHTS)
-    }
-    return first_misfit(stored, weights_to_share(model)) is None
+    return first_misfit(to_share(read_weights(folder / WEIGHTS)[0]), to_share(weights_of(model))) is None
 
 
-def weights_to_share(model: BaseAlgorithm) -> dict[str, th.Tensor]:
+def to_share(weights: Weights) -> Weights:
     """Those that must fit, if one run is to start from another."""
-    return {name: value for name, value in weights_of(model).items() if not name.startswith(_LOSS_WEIGHTS)}
+    return {name: value for name, value in weights.items() if not name.startswith(_LOSS_WEIGHTS)}
 
 
-def first_misfit(stored: dict[str, th.Tensor], wanted: dict[str, th.Tensor]) -> str | None:
+def first_misfit(stored: Weights, wanted: Weights) -> str | None:
     for name in {**wanted, **stored}:
         if name not in stored or name not in wanted:
             return f"it {'lacks' if name in wanted else 'also has'} {name}"
@@ -179,7 +175,7 @@ def first_misfit(stored: dict[str, th.Tensor], wanted: dict[str, th.Tensor]) -> 
     return None
 
 
-def weights_of(model: BaseAlgorithm) -> dict[str, th.Tensor]:
+def weights_of(model: BaseAlgorithm) -> Weights:
     """Under their stored names."""
     weights = model.policy.state_dict()
     return {name if name.startswith("answerer.") else f"policy.{name}": value for name, value in weights.items()}

@@ -224,14 +224,12 @@ def _run(
                 log_interval=1 if isinstance(model, OnPolicyAlgorithm) else 100,  # rollouts, or else episodes
                 reset_num_timesteps=False,
             )
-            if hasattr(model, "temperature"):
-                choose_temperature(model, settings, training.scoring_wrappers)
+            choose_temperature(model, settings, training.scoring_wrappers)
             if training.curve.best_row is not None:
                 run_folder.save_last_weights(folder, settings, model)
                 model.policy.load_state_dict(training.curve.best_weights)
                 training.notes["kept"] = training.curve.best_row
-                if hasattr(model, "temperature"):
-                    choose_temperature(model, settings, training.scoring_wrappers)
+                choose_temperature(model, settings, training.scoring_wrappers)
         except KeyboardInterrupt:
             training.save(folder, finished=False)
             raise
@@ -274,7 +272,9 @@ def _first_interrupt_calls(action: Callable[[], None]) -> Iterator[None]:
 
 
 def choose_temperature(model: Any, settings: Settings, wrappers: Sequence[Component] = ()) -> None:
-    """Give sampled play the temperature that does best on validation."""
+    """Give sampled play the temperature that does best on validation, if the model has one."""
+    if not hasattr(model, "temperature"):
+        return
     arguments = games.scoring_arguments({"split": "valid", **settings.held_out_arguments()}, wrappers)
 
     def score_at(temperature: float) -> float:

@@ -16,9 +16,16 @@ _packages = TemporaryDirectory()
 
 @event_priority(100)
 def on_config(config):
-    """The reference finds a package by its folder's name, and `agents/` installs as `tw_agents`."""
+    """The reference finds a package by its folder's name, and `agents/` installs as `tw_agents`.
+
+    It reads no lazy imports, so its copy of the package gets those of the stub.
+    """
     ignored = shutil.ignore_patterns("__pycache__")
     shutil.copytree(ROOT / "agents", Path(_packages.name, "tw_agents"), ignore=ignored, dirs_exist_ok=True)
+    stub = Path(_packages.name, "tw_agents", "__init__.pyi")
+    imports = stub.read_text("utf-8")
+    names = sorted(re.findall(r" as (\w+)", imports))
+    stub.replace(stub.with_suffix(".py")).write_text(f"{imports}__all__ = {names}\n", "utf-8")
     sys.path.insert(0, _packages.name)
 
 

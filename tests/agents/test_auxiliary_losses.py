@@ -82,5 +82,5 @@ def test_a_loss_is_never_dropped_in_silence():
         PPO(tw_agents.WordPolicy, envs, n_steps=2, batch_size=4, policy_kwargs={"auxiliary_losses": [Rewards]}).learn(1)
     policy = PPO(tw_agents.WordPolicy, envs, **tw_agents.feature_expectations()).policy
     log_prob = policy.evaluate_actions(policy.obs_to_tensor(envs.reset())[0], th.zeros(2, 2))[1]
-    with pytest.raises(tw_envs.UsageError, match="leave out the feature-expectation loss"):
+    with pytest.raises(tw_envs.UsageError, match="only stock PPO and A2C can add the feature-expectation loss"):
         log_prob.sum().backward()

@@ -18,7 +18,7 @@ import tw_agents
 import tw_envs
 from tw_agents.cli import main
 from tw_agents.runs import checkpoint, games, run_folder, training
-from tw_agents.runs.presets import _tables, agents_for, settings_for
+from tw_agents.runs.presets import _tables, preset_of, settings_for
 
 SMALL = {"n_envs": 4, "validations": 2, "validation": {"games": 4}, "env_arguments": {"max_steps": 6}}
 
@@ -47,7 +47,7 @@ def test_evaluate_and_watch(run, tmp_path, capsys):
     [(preset, env_id) for env_id in BUILT_IN for preset in _tables()[env_id]],
 )
 def test_every_preset_builds_and_loads_back(env_id, preset, tmp_path):
-    for agent in agents_for(env_id, preset):
+    for agent in preset_of(env_id, preset)["agents"]:
         prepared = training.build(settings_for(env_id, agent, preset, **SMALL))
         prepared.save(tmp_path, finished=False)
         arguments = games.scoring_arguments({"games": 2, "max_steps": 3}, prepared.scoring_wrappers)

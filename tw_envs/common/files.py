@@ -1,24 +1,31 @@
 """Files that a kill or a full disk cannot leave half written."""
 
 import os
-import secrets
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 
-def write_atomically(path: Path, content: bytes) -> None:
-    """Write a new file beside `path`, then rename it. No link is followed, and an error names `path`."""
-    draft = path.parent / f".{path.name[:50]}.{secrets.token_hex(4)}.draft"
+@contextmanager
+def drafting(path: Path) -> Iterator[Path]:
+    """A file or folder of the same name to write, which becomes `path` if nothing goes wrong.
+
+    No link is followed, and an error names `path`.
+    """
     try:
-        with draft.open("xb") as file:
-            file.write(content)
-            file.flush()
-            os.fsync(file.fileno())
-        draft.replace(path)
+        with TemporaryDirectory(prefix=".draft-", dir=path.parent) as folder:
+            yield (draft := Path(folder, path.name))
+            if draft.is_file():
+                with draft.open("r+b") as file:
+                    os.fsync(file.fileno())
+            draft.replace(path)
     except OSError as error:
         if error.errno is None:
             raise OSError(f"{error}: {str(path)!r}") from error
         raise OSError(error.errno, error.strerror, str(path)) from error
-    finally:
-        with suppress(OSError):
-            draft.unlink()
+
+
+def write_atomically(path: Path, content: bytes) -> None:
+    with drafting(path) as draft:
+        draft.write_bytes(content)
