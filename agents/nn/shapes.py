@@ -7,7 +7,7 @@ these functions.
 """
 
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import torch as th
 
@@ -16,7 +16,6 @@ from tw_envs import UsageError
 Steps = dict[str, th.Tensor]  # each has a row for each step
 
 MASKED = -1e9  # not -inf, whose product with a probability of 0 is NaN
-_SUM, _MAX = 0, 2  # embedding_bag's modes
 
 
 def is_exact(tensor: th.Tensor) -> bool:
@@ -76,26 +75,39 @@ def distinct(keys: th.Tensor) -> tuple[th.Tensor, th.Tensor, th.Tensor]:
 
 
 def max_by(values: th.Tensor, groups: th.Tensor, count: int, real: th.Tensor | None = None) -> th.Tensor:
-    """The maximum of each of `count` groups of rows, and zeros for an empty one. `groups` must not fall."""
+    """The maximum of each of `count` groups of rows, and zeros for an empty one."""
     if is_exact(values):
-        return _bags(values, th.arange(len(values)), groups, count, _MAX)
-    spare = values.new_zeros((count + 1, values.shape[1]))
-    groups = (groups if real is None else groups.where(real, count)).unsqueeze(1).expand_as(values)
-    return spare.scatter_reduce(0, groups, values, "amax", include_self=False)[:count]
+        return _MaxBy.apply(values, groups, count) if values.requires_grad else _max_by(values, groups, count)
+    return _max_by(values, groups if real is None else groups.where(real, count), count + 1)[:count]
+
+
+def _max_by(values: th.Tensor, groups: th.Tensor, count: int) -> th.Tensor:
+    zeros = values.new_zeros((count, values.shape[1]))
+    return zeros.scatter_reduce_(0, groups.unsqueeze(1).expand_as(values), values, "amax", include_self=False)
+
+
+class _MaxBy(th.autograd.Function):
+    """Torch's own gradient, in which tied rows share, in a third of the time that it takes on a CPU."""
+
+    @staticmethod
+    def forward(ctx: Any, values: th.Tensor, groups: th.Tensor, count: int) -> th.Tensor:
+        ctx.save_for_backward(values, groups, best := _max_by(values, groups, count))
+        return best
+
+    @staticmethod
+    def backward(ctx: Any, gradient: th.Tensor) -> tuple[th.Tensor, None, None]:
+        values, groups, best = ctx.saved_tensors
+        is_best = best.detach().index_select(0, groups).eq_(values.detach())
+        ties = th.zeros_like(best).scatter_add_(0, groups.unsqueeze(1).expand_as(values), is_best).clamp_(min=1)
+        return (gradient / ties).index_select(0, groups).mul_(is_best), None, None
 
 
 def sum_by(table: th.Tensor, rows: th.Tensor, groups: th.Tensor, count: int, real: th.Tensor | None) -> th.Tensor:
     """The sum of each of `count` groups of a table's `rows`. `groups` must not fall."""
-    if is_exact(table):
-        return _bags(table, rows, groups, count, _SUM)
+    if is_exact(table):  # `embedding_bag` has the CPU's fastest kernel for this
+        return th.embedding_bag(table, rows, th.searchsorted(groups, th.arange(count)))[0]
     groups = groups if real is None else groups.where(real, count)
     return table.new_zeros((count + 1, table.shape[1])).index_add(0, groups, table[rows])[:count]
-
-
-def _bags(table: th.Tensor, rows: th.Tensor, groups: th.Tensor, count: int, mode: int) -> th.Tensor:
-    """`embedding_bag` has the CPU's fastest kernels for this."""
-    sizes = th.bincount(groups, minlength=count)
-    return th.embedding_bag(table, rows, sizes.cumsum(0) - sizes, False, mode)[0]
 
 
 def only_where(flags: th.Tensor, function: Callable[[Steps], Steps], steps: Steps, otherwise: Steps) -> Steps:

@@ -10,6 +10,7 @@ from tw_agents.nn.encoders.qanet import Block, Packing
 from tw_agents.nn.heads.words import draw
 from tw_agents.nn.memory.base import blank_state
 from tw_agents.nn.memory.trail import Trail, trail_words
+from tw_agents.nn.shapes import max_by
 from tw_envs import TextSpace, Vocabulary
 
 
@@ -24,6 +25,16 @@ def policy_for(env, **options):
 def log_probs(policy, observation, actions):
     inputs = {key: th.as_tensor(part).repeat(len(actions), 1) for key, part in observation.items()}
     return policy.evaluate_actions(inputs, th.as_tensor(np.array(actions)))[1].detach()
+
+
+def test_a_groups_maximum_has_the_gradient_of_amax_with_ties_and_empty_groups():
+    values = th.tensor([[1.0, -2], [5, 0], [1, -3], [4, 0], [-1, -7]], requires_grad=True)
+    groups, weights = th.tensor([0, 3, 0, 3, 1]), th.arange(1.0, 9).view(4, 2)
+    expected = th.stack([values[groups == group].amax(0) if group != 2 else th.zeros(2) for group in range(4)])
+    found = max_by(values, groups, 4)
+    assert th.equal(found, expected)
+    assert th.equal(max_by(values.detach(), groups, 4), expected)
+    assert th.equal(*(th.autograd.grad(each, values, weights)[0] for each in (found, expected)))
 
 
 @pytest.mark.parametrize("condition", ["sample", "logits", "probabilities", "none"])

@@ -316,12 +316,10 @@ def test_evaluate_wakes_no_gpu(monkeypatch):
 def test_writing_follows_no_planted_link(tmp_path, monkeypatch):
     victim = tmp_path / "victim"
     victim.write_text("dear")
-    for name in ("scores.csv", ".scores.csv.draft", ".scores.csv.guessed.draft"):
+    for name in ("scores.csv", ".draft-guessed"):
         (tmp_path / name).symlink_to(victim)
+    monkeypatch.setattr("tempfile._get_candidate_names", lambda: iter(["guessed", "free"]))
     write_atomically(tmp_path / "scores.csv", b"new")
-    monkeypatch.setattr("secrets.token_hex", lambda size: "guessed")
-    with pytest.raises(FileExistsError):
-        write_atomically(tmp_path / "scores.csv", b"newer")
     assert (victim.read_text(), (tmp_path / "scores.csv").read_text()) == ("dear", "new")
 
 

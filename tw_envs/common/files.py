@@ -6,6 +6,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+_DRAFT = ".draft-"
+
 
 @contextmanager
 def drafting(path: Path) -> Iterator[Path]:
@@ -14,13 +16,15 @@ def drafting(path: Path) -> Iterator[Path]:
     No link is followed, and an error names `path`.
     """
     try:
-        with TemporaryDirectory(prefix=".draft-", dir=path.parent) as folder:
+        with TemporaryDirectory(prefix=_DRAFT, dir=path.parent) as folder:
             yield (draft := Path(folder, path.name))
             if draft.is_file():
                 with draft.open("r+b") as file:
                     os.fsync(file.fileno())
             draft.replace(path)
     except OSError as error:
+        if error.filename is not None and _DRAFT not in str(error.filename):  # it is about another file
+            raise
         if error.errno is None:
             raise OSError(f"{error}: {str(path)!r}") from error
         raise OSError(error.errno, error.strerror, str(path)) from error

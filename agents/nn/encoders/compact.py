@@ -53,6 +53,8 @@ class TextExtractor(Encoder):
     is_stop: th.Tensor
     trail_column: th.Tensor
     window: th.Tensor
+    bag_scales: th.Tensor
+    least_scales: th.Tensor
 
     @checked
     def __init__(self, observation_space: spaces.Space, embedding_dim: Width = 24, mention_dim: Width = 48) -> None:
@@ -65,6 +67,8 @@ class TextExtractor(Encoder):
         for name, table in _word_tables(vocabulary).items():
             self.register_buffer(name, table, persistent=False)
         self.register_buffer("window", th.arange(-_REACH, _REACH + 1), persistent=False)
+        self.register_buffer("bag_scales", th.tensor([[0.5], [1], [1]]), persistent=False)  # the goal's is first
+        self.register_buffer("least_scales", 1 / self.bag_scales, persistent=False)
 
         self.embedding = nn.Parameter(0.3 * th.randn(len(vocabulary), embedding_dim))
         self.noun_identity = nn.Parameter(th.zeros(len(vocabulary), embedding_dim))
@@ -83,20 +87,20 @@ class TextExtractor(Encoder):
         vectors = th.addcmul(self.embedding.index_select(0, self.shared_row), self.noun_identity, self.is_noun)
         table, words = th.cat([vectors, vectors + self.match]), text.add(in_goal.gather(1, text), alpha=size)
 
-        asked = pick(goal != 0)
-        goal_bag = sum_by(table, goal.take(asked.at), asked.at // goal.shape[1], batch, asked.real)
-        goal_bag = goal_bag / (goal.count_nonzero(1).sqrt() / 2).clamp(min=2).unsqueeze(1)
-        # The command and the feedback are each read as a bag of words.
-        loose = pick((text > Vocabulary.separator_id) & (sections != DESCRIPTION))
-        bag_of = 2 * (loose.at // width) + (sections.take(loose.at) >= FEEDBACK)
-        sizes = bag_of.new_zeros(2 * batch).scatter_add_(0, bag_of, loose.only_real(th.ones_like(bag_of)))
-        bags = sum_by(table, words.take(loose.at), bag_of, 2 * batch, loose.real) / sizes.clamp(min=1).sqrt()[:, None]
+        # The goal, the command and the feedback are each read as a bag of words.
+        is_feedback, is_loose = sections >= FEEDBACK, (text > Vocabulary.separator_id) & (sections != DESCRIPTION)
+        loose = pick(th.cat([goal != 0, is_loose], 1))
+        kinds = F.pad(is_feedback.byte() + 1, (goal.shape[1], 0))
+        bag_of = kinds.take(loose.at).add(loose.at // kinds.shape[1], alpha=3)
+        sizes = table.new_zeros(3 * batch).index_add_(0, bag_of, loose.only_real(table.new_ones(len(bag_of))))
+        bags = sum_by(table, th.cat([goal, words], 1).take(loose.at), bag_of, 3 * batch, loose.real).view(batch, 3, -1)
+        bags = bags / (sizes.view(batch, 3, 1).sqrt() * self.bag_scales).clamp(min=self.least_scales)
 
         at, real = pick(self.is_mention.take(text) & (sections != COMMAND))
         rows, tokens = at // width, text.take(at)
         windows = words.take((at.unsqueeze(1) + self.window).clamp_(max=words.numel() - 1))
         features = self.from_window(table.index_select(0, windows.flatten()).view(-1, self.from_window.in_features))
-        features = features + self.from_goal(goal_bag).index_select(0, rows)
+        features = features + self.from_goal(bags[:, 0]).index_select(0, rows)
         if "trail" in inputs:
             features = features + self.from_trail(self._uses(inputs["trail"], rows, tokens))
         features = features.relu_()
@@ -105,9 +109,9 @@ class TextExtractor(Encoder):
         context = self.from_sentence(max_by(features, sentence_of, len(sentences), real)).index_select(0, sentence_of)
         features = features + self.from_self(features).add_(context).relu_()
 
-        by_section = max_by(features, 2 * rows + (sections.take(at) >= FEEDBACK), 2 * batch, real)
+        by_section = max_by(features, is_feedback.take(at).add(rows, alpha=2), 2 * batch, real)
         choices = [self.choices(inputs)] if self.choices else []
-        summary = th.cat([goal_bag, bags.reshape(batch, -1), by_section.reshape(batch, -1), *choices], 1)
+        summary = th.cat([bags.view(batch, -1), by_section.reshape(batch, -1), *choices], 1)
         return Reading(summary, Mentions(rows, tokens, text.take(at - 1), features, real))
 
     def _uses(self, trail: th.Tensor, rows: th.Tensor, tokens: th.Tensor) -> th.Tensor:

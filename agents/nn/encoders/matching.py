@@ -30,7 +30,7 @@ class _Things(NamedTuple):
 
 
 class _Contexts(NamedTuple):
-    """The M mentions of the candidates' things, in the things' order."""
+    """The M mentions of the candidates' things."""
 
     things: th.Tensor  # (M,)
     words: th.Tensor  # (M, _BEFORE + _AFTER)
@@ -130,7 +130,7 @@ class MatchingExtractor(Encoder):
         return _Contexts(thing, source.take(around), sections.take(at), real)
 
     def _find(self, source: th.Tensor, things: _Things) -> tuple[th.Tensor, th.Tensor, th.Tensor, th.Tensor | None]:
-        """Each place where a thing stands in its row: the thing, in order, the place, its length, and `real`."""
+        """Each place where a thing stands in its row: the thing, the place, its length, and `real`."""
         size, longest = len(self.embedding), things.tokens.shape[1]
         begins, ends = source.new_zeros((2, len(source), size), dtype=th.bool)
         for table, words in ((begins, things.tokens[:, 0]), (ends, _last_words(things.tokens))):
@@ -144,9 +144,8 @@ class MatchingExtractor(Encoder):
         keys = ((words * self.hash_weights[:longest]).cumsum(1) + rows).take(phrases.at)
         thing = th.searchsorted(things.keys, keys).clamp(max=len(things.keys) - 1)
         found = pick(things.keys.take(thing) == keys, among=phrases.real)
-        thing, order = thing.take(found.at).sort()
-        phrase, real = phrases.at.take(found.at.take(order)), None if found.real is None else found.real.take(order)
-        return thing, starts.at.take(phrase // longest), phrase % longest + 1, real
+        phrase = phrases.at.take(found.at)
+        return thing.take(found.at), starts.at.take(phrase // longest), phrase % longest + 1, found.real
 
 
 class ChoiceFeatures(nn.Module):

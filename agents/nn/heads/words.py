@@ -152,12 +152,12 @@ class PolicyHeads(nn.Module):
         deterministic: bool = False,
         with_entropy: bool = True,
     ) -> Choice:
-        """Choose actions, or score the given ones. Acting needs no entropy, and gets zeros for it."""
+        """Choose actions, or score the given ones. Acting needs no entropy, and gets 0 for it."""
         forbidden = mask == 0
         chosen: list[th.Tensor] = []
         slots: list[th.Tensor] = []
-        log_probs, entropies = [], []
-        logits = said = latent.shared.new_zeros(())
+        logits = said = log_prob = entropy = latent.shared.new_zeros(())
+        read = None  # whether the verb reads the slot, unless all verbs do
         for slot, (head, layer, columns) in enumerate(zip(self.heads, self.layers, self.columns, strict=True)):
             context, after_token = layer(latent.shared), None
             if str(slot) in self.links and self.condition == "logits":
@@ -166,27 +166,27 @@ class PolicyHeads(nn.Module):
                 context = context + self.links[str(slot)](th.cat([each.softmax(1) for each in slots], 1))
             elif str(slot) in self.links:
                 before = self.heads[slot - 1]
-                word = chosen[-1] if self._is_always_read[slot - 1] else chosen[-1] * self.reads[chosen[0], slot - 1]
+                word = chosen[-1] if read is None else chosen[-1] * read
                 said = said.add(self.links[str(slot)](before.row_of_word.take(word)), alpha=0.5)
                 context, after_token = context + said, before.token_of_word.take(word)
             logits = head(context.relu(), latent, after_token).squeeze(2)
             log_p = logits.masked_fill(forbidden[:, columns], MASKED).log_softmax(1)
             slots.append(log_p)
+            read = None if self._is_always_read[slot] else self.reads[:, slot].take(chosen[0])
             if actions is not None:
                 chosen.append(actions[:, slot])
             elif deterministic:
                 chosen.append(log_p.argmax(1))
-            elif self._is_always_read[slot]:
-                chosen.append(draw(log_p))
             else:
-                chosen.append(th.where(self.reads[chosen[0], slot], draw(log_p), log_p.argmax(1)))
-            log_probs.append(log_p.gather(1, chosen[-1].unsqueeze(1)).squeeze(1))
-            if with_entropy:
-                entropies.append((log_p.softmax(1) * log_p).sum(1))  # `exp` is many times slower on masked words
-        read = self.reads.index_select(0, chosen[0])
-        log_prob = (th.stack(log_probs, 1) * read).sum(1)
-        entropy = -(th.stack(entropies, 1) * read).sum(1) if with_entropy else th.zeros_like(log_prob)
+                chosen.append(draw(log_p) if read is None else draw(log_p).where(read, log_p.argmax(1)))
+            log_prob = log_prob + _if_read(log_p.gather(1, chosen[-1].unsqueeze(1)).squeeze(1), read)
+            if with_entropy:  # `exp` is many times slower than `softmax` on masked words
+                entropy = entropy - _if_read((log_p.softmax(1) * log_p).sum(1), read)
         return Choice(th.stack(chosen, 1), log_prob, entropy, slots)
+
+
+def _if_read(values: th.Tensor, read: th.Tensor | None) -> th.Tensor:
+    return values if read is None else values * read
 
 
 def draw(logits: th.Tensor) -> th.Tensor:
