@@ -1,5 +1,6 @@
 """PPO (Schulman et al. 2017) with masks, memory and auxiliary losses together. A test holds its update to SB3's."""
 
+import warnings
 from collections.abc import Sequence
 from typing import Annotated, ClassVar, Literal
 
@@ -97,7 +98,9 @@ class WordPPO(RecurrentLearner, PPO):
         self.compile = given.pop("compile")
         if normalize_advantage and batch_size == 1:
             raise refusal("batch_size", 1, "give 2 or more, or normalize_advantage=False")
-        super().__init__(**given)
+        with warnings.catch_warnings():  # our batches are of equal size, so none is truncated as SB3 warns
+            warnings.filterwarnings("ignore", "You have specified a mini-batch size")
+            super().__init__(**given)
 
     def _setup_model(self) -> None:
         if self.n_steps * self.n_envs > MOST_ROLLOUT_STEPS:
