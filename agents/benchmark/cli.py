@@ -4,7 +4,6 @@ import argparse
 import json
 import shlex
 import sys
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -28,12 +27,10 @@ def benchmark(options: argparse.Namespace) -> None:
         changes = merged(changes, assigned(assignment))
     selection = Selection(options.agent, options.like, _name(options), options.task, options.seeds, changes)
     suite = load_suite(options.suite, options.full, selection)
-    if options.references:
-        suite = replace(suite, jobs=[], is_part=True)
     workers = whole_number("--workers", options.workers, 1, 1024)
     per_gpu = whole_number("--runs-per-gpu", options.runs_per_gpu, 1, 1024)
-    command = _command(options)
-    failures = run_suite(suite, options.out, workers, options.scheduler, options.device, command, options.plan, per_gpu)
+    how = (workers, options.scheduler, options.device, _command(options), options.plan, per_gpu, options.references)
+    failures = run_suite(suite, options.out, *how)
     if options.plan:
         return
     if results := read_results(Folder(options.out)):

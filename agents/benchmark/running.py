@@ -33,9 +33,12 @@ def run_suite(
     command: str = "",
     plan_only: bool = False,
     runs_per_gpu: int = RUNS_PER_GPU,
+    references_only: bool = False,
 ) -> dict[str, str]:
     """Returns why each run that failed did so. Nothing is written until every check has passed."""
-    folder = Folder(out)
+    folder, tasks = Folder(out), [job.task for job in suite.jobs]
+    if references_only:
+        suite = replace(suite, jobs=[], is_part=True)
     folder.check(suite)
     with ExitStack() as stack:
         if is_locked := not plan_only and (folder.path / ".lock").exists():
@@ -58,7 +61,7 @@ def run_suite(
             stack.enter_context(folder.locked())
         folder.check(suite)  # another command may have changed it before the lock was ours
         folder.adopt(replace(suite, jobs=chosen_jobs(suite, folder)))
-        add_references(folder, suite, [job.task for job in suite.jobs] or suite.tasks)
+        add_references(folder, suite, tasks)
         if not waiting:
             return {}
 

@@ -157,6 +157,11 @@ def test_the_last_checkpoint_is_scored_beside_the_one_that_was_best_on_validatio
     assert success_of(tmp_path / "out")["(ceiling)"] == {"test": "1.000", "last": "1.000"}
 
 
+def test_the_references_alone_are_scored_for_the_chosen_task_alone(tmp_path):
+    benchmark(SMALL_SUITE + "[tasks.a]\n[tasks.b]", tmp_path / "out", "--references", "--task", "b")
+    assert list((tmp_path / "out/results").iterdir()) == [Folder(tmp_path / "out").references_file("b")]
+
+
 def test_only_the_trial_that_the_tuning_seeds_chose_runs_on_the_other_seeds(tmp_path, capsys):
     text = SMALL_SUITE.replace('"reinforce"', '"reinforce"\ngrid.options.gamma = [0.5, 0.7, 0.9]')
     text += '[agents.untuned]\nagent = "reinforce"'

@@ -1,6 +1,7 @@
 """Our learners and policies keep to what SB3's users expect, or refuse by name."""
 
 import random
+import warnings
 from functools import partial
 
 import gymnasium as gym
@@ -296,3 +297,9 @@ def test_a_model_does_not_load_for_a_game_whose_words_mean_something_else(tmp_pa
     env.observation_space = gym.spaces.Dict({**env.observation_space, "text": other})
     with pytest.raises(ValueError, match="spaces do not match"):
         tw_agents.REINFORCE.load(tmp_path / "model", env)
+
+
+def test_ppo_does_not_warn_of_a_short_batch_that_it_never_takes():
+    with warnings.catch_warnings(action="error"):
+        model = tw_agents.WordPPO("WordPolicy", tw_agents.make_vec_env(COIN, 2), n_steps=5, batch_size=4).learn(10)
+    assert [len(batch.actions) for batch in model.rollout_buffer.get(4)] == [5, 5]
