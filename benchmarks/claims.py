@@ -10,6 +10,7 @@ from tw_agents.benchmark.comparison import Comparison, compare
 from tw_agents.benchmark.jobs import Record
 from tw_agents.benchmark.published import published_for, published_rows
 from tw_agents.benchmark.statistics import difference
+from tw_agents.benchmark.summaries import frame_of
 from tw_envs.command_line import format_table
 
 LEVELS = [f"level {level}" for level in (5, 10, 15, 20, 30)]
@@ -159,8 +160,23 @@ def feature_loss() -> Rows:
             yield [agent, ", ".join(f"{score:g}" for score in scores(runs, "test"))]
 
 
+def standard() -> Rows:
+    groups, baselines = kept("standard").groups, ("reinforce", "ppo", "dqn", "drrn")
+    yield ["Task", "Floor", "REINFORCE", "PPO", "DQN", "DRRN"]
+    for task, terms in kept("standard").tasks.items():
+        measure = terms["measure"]
+        floor = frame_of(kept("standard").beside(task, terms["env"], terms["evaluations"]["test"], measure))[0]
+        cells = []
+        for runs in (groups.get((task, agent)) for agent in baselines):
+            evidence = (
+                f" [{fmean(scores(runs, 'test', metric=INFORMATION)):.2f}]" if runs and task.startswith("qait") else ""
+            )
+            cells.append(spread(scores(runs, "test", metric=measure)) + evidence if runs else "")
+        yield [f"`{task}`", f"{floor:.3f}", *cells]
+
+
 VERDICTS = (coin_authors, coin_pools, qait_location, transformer, cause, conditioning, cooking_pools)
-RECORDS = (qait, experiments, cooking, aliasing, quests, feature_loss)
+RECORDS = (qait, experiments, cooking, aliasing, quests, feature_loss, standard)
 TABLES = {table.__name__.replace("_", "-"): table for table in VERDICTS + RECORDS}
 
 

@@ -144,7 +144,8 @@ def replay(shown, monkeypatch, capsys):
 
 @pytest.mark.parametrize("name", CLAIMS["TABLES"])
 def test_the_findings_quote_the_kept_results(name):
-    pages = " ".join((ROOT / f"docs/{page}.md").read_text("utf-8") for page in ("results", "value-against-policy"))
+    findings = ("results", "value-against-policy", "standard")
+    pages = " ".join((ROOT / f"docs/{page}.md").read_text("utf-8") for page in findings)
     assert " ".join(CLAIMS["in_markdown"](name).split()) in " ".join(pages.split())
 
 

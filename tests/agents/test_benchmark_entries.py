@@ -9,10 +9,11 @@ from benchmarking import benchmark, in_this_process, invent, suite_of, tables_of
 from own_parts import snapshot
 
 from tw_agents.benchmark import report
-from tw_agents.benchmark.comparison import compare, frame_of
+from tw_agents.benchmark.comparison import compare, find_folder, frame_of
 from tw_agents.benchmark.folder import Folder, other_protocol
 from tw_agents.benchmark.scoring import references_of
 from tw_agents.benchmark.suite import Selection, load_suite
+from tw_agents.benchmark.tuning import chosen_jobs
 from tw_agents.cli import main
 from tw_agents.runs.settings import digest
 from tw_envs import UsageError
@@ -239,6 +240,17 @@ def test_the_standard_suite_keeps_its_terms_until_its_version_changes():
         references_of(terms["env"], terms["evaluations"]["test"])
         == kept.references["quest-choice"][0]["scores"]["test"]
     )
+
+
+def test_the_standard_baselines_are_all_kept_on_todays_settings_and_four_tasks_leave_room():
+    suite, kept, folder = load_suite("standard"), compare(["standard"]), find_folder("standard")
+    folder.check(suite)
+    assert all(map(folder.is_finished, chosen_jobs(suite, folder, guess=True)))
+    best = dict.fromkeys(suite.tasks, 0.0)
+    for (task, _), runs in kept.groups.items():
+        assert len(runs) == 3
+        best[task] = max(best[task], *(run["scores"]["test"][suite.tasks[task]["measure"]] for run in runs))
+    assert sum(score < 0.7 for score in best.values()) >= 4
 
 
 def test_a_game_that_keeps_a_score_has_its_floor_and_ceiling_in_that_measure(own_games):
