@@ -30,7 +30,7 @@ games = 30
     ("old", "new", "message"),
     [
         ("steps =", "setps =", "key='setps' is not valid"),
-        ("steps =", "tuning_seeds = 0\nsteps =", "tuning_seeds=0 is not valid"),
+        ("seeds = 2", "seeds = 2\ntuning_seeds = 0", "tuning_seeds=0 is not valid"),
         ("games = 30", "gaems = 30", "'gaems' is not valid"),
         ('agent = "dqn"', 'agent = "cloning"', "agent='cloning' is not valid"),
         ('agent = "dqn"', 'algorithm = "stable_baselines3:DQN"', "cannot be trained with agent"),
@@ -110,11 +110,13 @@ def test_a_suite_of_millions_of_runs_is_refused_by_its_count(tmp_path):
 @pytest.mark.parametrize("choice", ['keep = "best"', "trials = [{}, { steps = 8 }]"])
 def test_nothing_is_chosen_on_the_test_games(choice, tmp_path):
     with pytest.raises(UsageError, match="chosen on the test games"):
-        suite_of(SMALL_SUITE.replace("games = 4", 'split = "test"').replace("agent =", f"{choice}\nagent ="), tmp_path)
+        suite_of(
+            SMALL_SUITE.replace("games = 4", 'split = "test"', 1).replace("agent =", f"{choice}\nagent ="), tmp_path
+        )
 
 
 def test_an_evaluation_does_not_take_over_validations_split(tmp_path):
-    (tmp_path / "suite.toml").write_text(SMALL_SUITE.replace("games = 4", 'split = "valid"'))
+    (tmp_path / "suite.toml").write_text(SMALL_SUITE.replace("games = 4", 'split = "valid"', 1))
     assert load_suite(str(tmp_path / "suite.toml")).jobs[0].evaluations["test"]["split"] == "test"
 
 
