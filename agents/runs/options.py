@@ -1,10 +1,9 @@
 """Turns a run's `options` into a learner's arguments, checked against what the learner declares."""
 
+from collections.abc import Callable
 from typing import Annotated, Literal
 
-from stable_baselines3 import DQN, PPO
 from stable_baselines3.common.base_class import BaseAlgorithm
-from stable_baselines3.common.type_aliases import Schedule
 from stable_baselines3.common.utils import LinearSchedule
 
 from tw_envs.common.checks import (
@@ -14,39 +13,51 @@ from tw_envs.common.checks import (
     Described,
     NonNegative,
     Positive,
+    Probability,
     UsageError,
+    Whole,
     check_value,
     one_of,
     parameters_of,
 )
 
-from ..algorithms.dqn import WordDQN
-from ..algorithms.options import MOST_ROLLOUT_STEPS
-from ..algorithms.ppo import WordPPO
+from ..algorithms.options import MOST_ROLLOUT_STEPS, BatchSize, BufferSize, GradientNorm, Repeats, Verbosity
 from .components import arguments_for, class_named
 from .settings import Table
 
 SET_BY_THE_RUN = ("env", "seed", "device", "tensorboard_log", "auxiliary_losses")
 _SET_BY_THE_LEARNER = ("observation_space", "action_space", "lr_schedule", "auxiliary_losses", "answerer")
-_OF_SB3 = parameters_of(DQN).keys() | parameters_of(PPO).keys()
+_Held = Annotated[int, Between(1, MOST_ROLLOUT_STEPS)]
 _Width = Annotated[int, Between(1, 8192)]
+_Schedule = Callable[[float], float]
 _RATE = Annotated[
-    NonNegative | tuple[NonNegative] | tuple[NonNegative, NonNegative] | Schedule,
+    NonNegative | tuple[NonNegative] | tuple[NonNegative, NonNegative] | _Schedule,
     Described("a number of 0 or more, or two of them to fall from one to the other"),
 ]
 
-# SB3 declares its options' types but not their ranges. Those that our learners share with it have our ranges.
+# SB3 declares its options' types but not their ranges.
 _STOCK_RANGES: dict[str, object] = {
-    name: parameter.annotation
-    for name, parameter in (parameters_of(WordDQN) | parameters_of(WordPPO)).items()
-    if name in _OF_SB3 and name != "policy" and not name.endswith(("_class", "_kwargs"))
-} | {
+    **dict.fromkeys(["gamma", "gae_lambda", "exploration_initial_eps", "exploration_final_eps"], Probability),
     **dict.fromkeys(["tau", "exploration_fraction"], Annotated[float, Above(0, 1)]),
-    **dict.fromkeys(["lstm_hidden_size", "n_quantiles"], _Width),
+    **dict.fromkeys(["ent_coef", "vf_coef"], NonNegative),
+    **dict.fromkeys(["n_steps", "stats_window_size"], _Held),
+    "batch_size": BatchSize,
+    "buffer_size": BufferSize,
+    "n_epochs": Repeats,
     "target_update_interval": Count,
+    "learning_starts": Whole,
+    "verbose": Verbosity,
+    **dict.fromkeys(["lstm_hidden_size", "n_quantiles"], _Width),
     "n_lstm_layers": Annotated[int, Between(1, 64)],
     "net_arch": list[_Width] | dict[Literal["pi", "vf"], list[_Width]],
+    "clip_range": Positive | _Schedule,
+    "clip_range_vf": Positive | _Schedule | None,
     "rms_prop_eps": Positive,
+    "max_grad_norm": GradientNorm,
+    "target_kl": Positive | None,
+    "train_freq": _Held | tuple[_Held, Literal["step", "episode"]],
+    "gradient_steps": BatchSize | Literal[-1],
+    "sde_sample_freq": Annotated[int, Between(-1)],
 }
 
 
@@ -61,6 +72,8 @@ def learner_arguments(learner: type[BaseAlgorithm], options: Table, n_envs: int,
         raise UsageError(
             f"n_steps={steps} is not valid with {n_envs} envs: keep their product to {MOST_ROLLOUT_STEPS:,}."
         )
+    if "train_freq" in options:  # SB3 plays on to the next update, whatever the budget
+        check_value("train_freq", options["train_freq"], _STOCK_RANGES["train_freq"])
     policy = options.get("policy")
     if isinstance(policy, str) and learner.policy_aliases:
         policy = learner.policy_aliases[one_of("policy", policy, learner.policy_aliases)]
