@@ -6,11 +6,10 @@ from functools import cache
 from itertools import product
 from statistics import fmean
 
-from tw_agents.benchmark.comparison import Comparison, compare
+from tw_agents.benchmark.comparison import Comparison, compare, frame_of
 from tw_agents.benchmark.jobs import Record
 from tw_agents.benchmark.published import published_for, published_rows
 from tw_agents.benchmark.statistics import difference
-from tw_agents.benchmark.summaries import frame_of
 from tw_envs.command_line import format_table
 
 LEVELS = [f"level {level}" for level in (5, 10, 15, 20, 30)]

@@ -29,8 +29,17 @@ def benchmark(options: argparse.Namespace) -> None:
     suite = load_suite(options.suite, options.full, selection)
     workers = whole_number("--workers", options.workers, 1, 1024)
     per_gpu = whole_number("--runs-per-gpu", options.runs_per_gpu, 1, 1024)
-    how = (workers, options.scheduler, options.device, _command(options), options.plan, per_gpu, options.references)
-    failures = run_suite(suite, options.out, *how)
+    failures = run_suite(
+        suite,
+        options.out,
+        workers,
+        options.scheduler,
+        options.device,
+        _command(options),
+        plan_only=options.plan,
+        runs_per_gpu=per_gpu,
+        references_only=options.references,
+    )
     if options.plan:
         return
     if results := read_results(Folder(options.out)):

@@ -87,7 +87,7 @@ def _max_by(values: th.Tensor, groups: th.Tensor, count: int) -> th.Tensor:
 
 
 class _MaxBy(th.autograd.Function):
-    """Torch's own gradient, in which tied rows share, in a third of the time that it takes on a CPU."""
+    """Torch's own gradient, in which tied rows share, in a form that is quicker on a CPU."""
 
     @staticmethod
     def forward(ctx: Any, values: th.Tensor, groups: th.Tensor, count: int) -> th.Tensor:
