@@ -57,7 +57,7 @@ def coin_authors() -> Rows:
 
 def coin_pools() -> Rows:
     yield ["Training", "LSTM REINFORCE", "LSTM-DQN", "Our REINFORCE", "Our DQN"]
-    for task in by_task("coin-lstm"):
+    for task in (each for each in by_task("coin-lstm") if each.startswith("easy")):
         sides = product(("coin-lstm", "coin-paper"), AGENTS)
         yield [task, *(mean(kept(suite).groups[task, agent], *LEVELS) for suite, agent in sides)]
 
