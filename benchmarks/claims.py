@@ -62,14 +62,22 @@ def coin_pools() -> Rows:
         yield [task, *(mean(kept(suite).groups[task, agent], *LEVELS) for suite, agent in sides)]
 
 
-def qait_location() -> Rows:
-    yield ["Training games", "REINFORCE, sampled", "DQN, greedy", "Gap", "Published gap", "Gap once DQN samples"]
-    for task in list(by_task("qait-paper"))[1:]:  # table 1 starts at 10 games
-        policy, value = (kept("qait-paper").groups[task, agent] for agent in AGENTS)
-        theirs = {row["agent"]: float(row["success"]) for name, row in published_for(policy[0]) if name == "test"}
-        gap, sampled = (difference(scores(policy, "test"), scores(value, name)) for name in ("test", "test, sampled"))
-        gaps = [f"{gap.value:.3f}", f"{theirs['REINFORCE'] - theirs['DQN']:.3f}", sampled]
-        yield [task.split()[-2], mean(policy, "test"), mean(value, "test"), *gaps]
+def qait_gaps() -> Rows:
+    """A task has a row once all four agents have run on it with two seeds."""
+    header = ["REINFORCE, sampled", "Best Q-agent, greedy", "Gap", "Published gap", "Gap, both sample"]
+    yield ["Question, map, games", *header]
+    for task in kept("qait-table").tasks:
+        sides = [kept("qait-table").groups.get((task, agent), []) for agent in ("reinforce", "dqn", "ddqn", "rainbow")]
+        if min(map(len, sides)) < 2:
+            continue
+        policy, value = sides[0], max(sides[1:], key=lambda runs: fmean(run["validation"]["success"] for run in runs))
+        theirs = {row["agent"]: float(row["success"]) for runs in sides for _, row in published_for(runs[0])}
+        published = theirs.pop("REINFORCE") - max(theirs.values())
+        greedy, sampled = (
+            fmean(scores(policy, "sampled")) - fmean(scores(value, play)) for play in ("greedy", "sampled")
+        )
+        gaps = [f"{gap:.2f}" for gap in (greedy, published, sampled)]
+        yield [task.replace(" map", "").removesuffix(" games"), mean(policy, "sampled"), mean(value, "greedy"), *gaps]
 
 
 def transformer() -> Rows:
@@ -174,7 +182,7 @@ def standard() -> Rows:
         yield [f"`{task}`", f"{floor:.3f}", *cells]
 
 
-VERDICTS = (coin_authors, coin_pools, qait_location, transformer, cause, conditioning, cooking_pools)
+VERDICTS = (coin_authors, coin_pools, qait_gaps, transformer, cause, conditioning, cooking_pools)
 RECORDS = (qait, experiments, cooking, aliasing, quests, feature_loss, standard)
 TABLES = {table.__name__.replace("_", "-"): table for table in VERDICTS + RECORDS}
 

@@ -117,8 +117,7 @@ def pick(options: argparse.Namespace) -> None:
 def show_qait_table(options: argparse.Namespace) -> None:
     from .qait_table import SUITE, qait_table
 
-    fullest = SUITE if read_results(find_folder(SUITE)) else "qait-paper"
-    print(qait_table(compare(options.sources or [fullest])))
+    print(qait_table(compare(options.sources or [SUITE])))
 
 
 def add_commands(commands: Any) -> None:
