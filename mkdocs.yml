@@ -39,5 +39,5 @@ nav:
   - Games: [coin-collector.md, qait.md, quests.md, cooking.md, alfworld.md, own-games.md]
   - Guides: [new-game.md, new-wrapper.md, new-encoder.md, new-loss.md, language-models.md]
   - Using it: [interface.md, strings.md, textworld.md, agents.md, runs.md, benchmark.md, standard.md]
-  - Findings: [results.md, value-against-policy.md]
+  - Findings: [results.md, value-against-policy.md, qait-verdicts.md]
   - Look-up: [reference-envs.md, reference-agents.md, glossary.md, formats.md, architecture.md]

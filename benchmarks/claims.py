@@ -14,6 +14,7 @@ from tw_envs.command_line import format_table
 
 LEVELS = [f"level {level}" for level in (5, 10, 15, 20, 30)]
 AGENTS, INFORMATION = ("reinforce", "dqn"), "sufficient_information"
+QAIT_AGENTS = ("reinforce", "dqn", "ddqn", "rainbow")
 
 Runs = list[Record]  # one agent's on one task
 Rows = Iterator[list[object]]  # the header comes first
@@ -62,22 +63,49 @@ def coin_pools() -> Rows:
         yield [task, *(mean(kept(suite).groups[task, agent], *LEVELS) for suite, agent in sides)]
 
 
+def qait_sides(suite: str, task: str) -> tuple[Runs, Runs]:
+    """REINFORCE, and the Q-agent that did best on validation."""
+    policy, *values = (kept(suite).groups[task, agent] for agent in QAIT_AGENTS)
+    return policy, max(values, key=lambda runs: fmean(run["validation"]["success"] for run in runs))
+
+
+def published_gap(suite: str, task: str, split: str) -> float:
+    """From REINFORCE to the best Q-agent."""
+    rows = (row for _, row in published_for(kept(suite).groups[task, "reinforce"][0]) if row["split"] == split)
+    theirs = {row["agent"]: float(row["success"]) for row in rows}
+    return theirs.pop("REINFORCE") - max(theirs.values())
+
+
+def gap_table(suite: str, tasks: dict[str, str], title: str, split: str, prefix: str = "") -> Rows:
+    """`tasks` maps a row's name to its task, and `prefix` begins the names of the sets on `split`."""
+    yield [title, "REINFORCE, sampled", "Best Q-agent, greedy", "Gap", "Published gap", "Gap, both sample"]
+    greedy, sampled = f"{prefix}greedy", f"{prefix}sampled"
+    for name, task in tasks.items():
+        policy, value = qait_sides(suite, task)
+        ours, both_sample = (fmean(scores(policy, sampled)) - fmean(scores(value, play)) for play in (greedy, sampled))
+        gaps = [f"{gap:z.2f}" for gap in (ours, published_gap(suite, task, split), both_sample)]
+        yield [name, mean(policy, sampled), mean(value, greedy), *gaps]
+
+
 def qait_gaps() -> Rows:
-    """A task has a row once all four agents have run on it with two seeds."""
-    header = ["REINFORCE, sampled", "Best Q-agent, greedy", "Gap", "Published gap", "Gap, both sample"]
-    yield ["Question, map, games", *header]
-    for task in kept("qait-table").tasks:
-        sides = [kept("qait-table").groups.get((task, agent), []) for agent in ("reinforce", "dqn", "ddqn", "rainbow")]
-        if min(map(len, sides)) < 2:
-            continue
-        policy, value = sides[0], max(sides[1:], key=lambda runs: fmean(run["validation"]["success"] for run in runs))
-        theirs = {row["agent"]: float(row["success"]) for runs in sides for _, row in published_for(runs[0])}
-        published = theirs.pop("REINFORCE") - max(theirs.values())
-        greedy, sampled = (
-            fmean(scores(policy, "sampled")) - fmean(scores(value, play)) for play in ("greedy", "sampled")
-        )
-        gaps = [f"{gap:.2f}" for gap in (greedy, published, sampled)]
-        yield [task.replace(" map", "").removesuffix(" games"), mean(policy, "sampled"), mean(value, "greedy"), *gaps]
+    tasks = [task for task in kept("qait-table").tasks if not task.startswith("attribute")]
+    names = {task.replace(" map", "").removesuffix(" games"): task for task in tasks}
+    return gap_table("qait-table", names, "Question, map, games", "test")
+
+
+def qait_attributes() -> Rows:
+    yield ["Agent", "Mean of 8 cells", "Best cell", "Return"]
+    tasks = [task for task in kept("qait-table").tasks if task.startswith("attribute")]
+    for agent in QAIT_AGENTS:
+        play = "sampled" if agent == "reinforce" else "greedy"
+        cells = [kept("qait-table").groups[task, agent] for task in tasks]
+        runs, best = [run for cell in cells for run in cell], max(cells, key=lambda cell: fmean(scores(cell, play)))
+        yield [f"{agent}, {play}", mean(runs, play), mean(best, play), mean(runs, play, metric="return")]
+
+
+def qait_training() -> Rows:
+    names = {task.partition(",")[0]: task for task in kept("qait-training").tasks}
+    return gap_table("qait-training", names, "Question", "train", "training games, ")
 
 
 def transformer() -> Rows:
@@ -182,9 +210,10 @@ def standard() -> Rows:
         yield [f"`{task}`", f"{floor:.3f}", *cells]
 
 
-VERDICTS = (coin_authors, coin_pools, qait_gaps, transformer, cause, conditioning, cooking_pools)
+VERDICTS = (coin_authors, coin_pools, cause, conditioning, cooking_pools)
+QAIT_VERDICTS = (qait_gaps, qait_attributes, transformer)
 RECORDS = (qait, experiments, cooking, aliasing, quests, feature_loss, standard)
-TABLES = {table.__name__.replace("_", "-"): table for table in VERDICTS + RECORDS}
+TABLES = {table.__name__.replace("_", "-"): table for table in VERDICTS + QAIT_VERDICTS + RECORDS}
 
 
 def in_markdown(name: str) -> str:

@@ -144,7 +144,7 @@ def replay(shown, monkeypatch, capsys):
 
 @pytest.mark.parametrize("name", CLAIMS["TABLES"])
 def test_the_findings_quote_the_kept_results(name):
-    findings = ("results", "value-against-policy", "standard")
+    findings = ("results", "value-against-policy", "qait-verdicts", "standard")
     pages = " ".join((ROOT / f"docs/{page}.md").read_text("utf-8") for page in findings)
     assert " ".join(CLAIMS["in_markdown"](name).split()) in " ".join(pages.split())
 

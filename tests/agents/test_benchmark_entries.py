@@ -242,10 +242,15 @@ def test_the_standard_suite_keeps_its_terms_until_its_version_changes():
     )
 
 
-def test_the_standard_baselines_are_all_kept_on_todays_settings_and_four_tasks_leave_room():
-    suite, kept, folder = load_suite("standard"), compare(["standard"]), find_folder("standard")
+@pytest.mark.parametrize("name", ["standard", "qait-table"])
+def test_every_run_of_the_suite_is_kept_on_todays_settings(name):
+    suite, folder = load_suite(name), find_folder(name)
     folder.check(suite)
     assert all(map(folder.is_finished, chosen_jobs(suite, folder, guess=True)))
+
+
+def test_four_tasks_of_the_standard_benchmark_leave_room():
+    suite, kept = load_suite("standard"), compare(["standard"])
     best = dict.fromkeys(suite.tasks, 0.0)
     for (task, _), runs in kept.groups.items():
         assert len(runs) == 3
