@@ -94,13 +94,12 @@ def qait_gaps() -> Rows:
 
 
 def qait_attributes() -> Rows:
-    yield ["Agent", "Mean of 8 cells", "Best cell", "Return"]
+    yield ["Agent", "Accuracy", "Return"]
     tasks = [task for task in kept("qait-table").tasks if task.startswith("attribute")]
     for agent in QAIT_AGENTS:
         play = "sampled" if agent == "reinforce" else "greedy"
-        cells = [kept("qait-table").groups[task, agent] for task in tasks]
-        runs, best = [run for cell in cells for run in cell], max(cells, key=lambda cell: fmean(scores(cell, play)))
-        yield [f"{agent}, {play}", mean(runs, play), mean(best, play), mean(runs, play, metric="return")]
+        runs = [run for task in tasks for run in kept("qait-table").groups[task, agent]]
+        yield [f"{agent}, {play}", mean(runs, play), mean(runs, play, metric="return")]
 
 
 def qait_training() -> Rows:
@@ -211,7 +210,7 @@ def standard() -> Rows:
 
 
 VERDICTS = (coin_authors, coin_pools, cause, conditioning, cooking_pools)
-QAIT_VERDICTS = (qait_gaps, qait_attributes, transformer)
+QAIT_VERDICTS = (qait_gaps, qait_attributes, qait_training, transformer)
 RECORDS = (qait, experiments, cooking, aliasing, quests, feature_loss, standard)
 TABLES = {table.__name__.replace("_", "-"): table for table in VERDICTS + QAIT_VERDICTS + RECORDS}
 

@@ -242,7 +242,7 @@ def test_the_standard_suite_keeps_its_terms_until_its_version_changes():
     )
 
 
-@pytest.mark.parametrize("name", ["standard", "qait-table"])
+@pytest.mark.parametrize("name", ["standard", "qait-table", "qait-training"])
 def test_every_run_of_the_suite_is_kept_on_todays_settings(name):
     suite, folder = load_suite(name), find_folder(name)
     folder.check(suite)
