@@ -249,6 +249,11 @@ def test_every_run_of_the_suite_is_kept_on_todays_settings(name):
     assert all(map(folder.is_finished, chosen_jobs(suite, folder, guess=True)))
 
 
+def test_qaits_training_scores_are_of_runs_like_those_of_its_table():
+    of_table = {job.name: job.settings for job in load_suite("qait-table").jobs}
+    assert all(job.settings == of_table[job.name] for job in load_suite("qait-training").jobs)
+
+
 def test_four_tasks_of_the_standard_benchmark_leave_room():
     suite, kept = load_suite("standard"), compare(["standard"])
     best = dict.fromkeys(suite.tasks, 0.0)
